@@ -1,0 +1,88 @@
+import { type FileHandle, open } from 'node:fs/promises';
+import { pipeline } from 'node:stream';
+import { messageOf } from '../../value/fault.js';
+import { Damage } from './splitter.js';
+
+/** Small, because a record keeps the chunk that it lies in. */
+const chunkBytes = 64 * 1024;
+
+/** A file's bytes, unpacked if they are gzipped. */
+export class FileBytes {
+  private handle: FileHandle | undefined;
+  private size = 0;
+  private position = 0;
+
+  constructor(private readonly path: string) {}
+
+  get fraction(): number {
+    return this.position < this.size ? this.position / this.size : 1;
+  }
+
+  async *unpacked(): AsyncGenerator<Buffer> {
+    const { head, chunks } = await peek(this.read());
+    yield* head[0] === 0x1f && head[1] === 0x8b ? gunzip(chunks) : chunks;
+  }
+
+  async close(): Promise<void> {
+    await this.handle?.close();
+  }
+
+  private async *read(): AsyncGenerator<Buffer> {
+    try {
+      this.handle = await open(this.path);
+      this.size = (await this.handle.stat()).size;
+      for (;;) {
+        const { buffer, bytesRead } = await this.handle.read(Buffer.allocUnsafe(chunkBytes), 0, chunkBytes, null);
+        if (bytesRead === 0) return;
+        this.position += bytesRead;
+        yield buffer.subarray(0, bytesRead);
+      }
+    } catch (cause) {
+      throw new Damage(`the file cannot be read (${messageOf(cause)})`, undefined, { cause });
+    }
+  }
+}
+
+async function* gunzip(packed: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  const { createGunzip } = await import('node:zlib');
+  try {
+    // An error in either stage surfaces through the iteration.
+    yield* pipeline(packed, createGunzip({ chunkSize: chunkBytes }), () => {});
+  } catch (cause) {
+    if (cause instanceof Damage) throw cause;
+    const message = `the gzip data is cut short or damaged (${messageOf(cause)}). Copy or download the file again`;
+    throw new Damage(message, undefined, { cause });
+  }
+}
+
+export interface Peeked {
+  /** At least a chunk's worth from the start, or all there is. */
+  head: Buffer;
+  /** Everything, the head included. */
+  chunks: AsyncIterable<Buffer>;
+}
+
+/** Looks at the start of a stream. An error after its first bytes keeps its place behind them. */
+export async function peek(source: AsyncGenerator<Buffer>): Promise<Peeked> {
+  const pieces: Buffer[] = [];
+  let bytes = 0;
+  let failure: unknown;
+  try {
+    while (bytes < chunkBytes) {
+      const next = await source.next();
+      if (next.done) break;
+      pieces.push(next.value);
+      bytes += next.value.length;
+    }
+  } catch (error) {
+    if (bytes === 0) throw error;
+    failure = error;
+  }
+  const head = Buffer.concat(pieces);
+  async function* replay(): AsyncGenerator<Buffer> {
+    yield head;
+    if (failure !== undefined) throw failure;
+    yield* source;
+  }
+  return { head, chunks: replay() };
+}
