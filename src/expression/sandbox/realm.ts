@@ -1,0 +1,123 @@
+import { createHash, randomUUID } from 'node:crypto';
+import loadModule from '@jitl/quickjs-wasmfile-release-sync/emscripten-module';
+import { QuickJSFFI } from '@jitl/quickjs-wasmfile-release-sync/ffi';
+import {
+  type EmscriptenModuleLoader,
+  newQuickJSWASMModuleFromVariant,
+  type QuickJSEmscriptenModule,
+  type QuickJSHandle,
+} from 'quickjs-emscripten-core';
+import { messageOf } from '../../value/fault.js';
+import { nestingMax } from '../../value/limits.js';
+import { scopeNames } from '../../value/scope.js';
+import { installExactJson } from './guest/json.js';
+import { createRunner } from './guest/runner.js';
+import { createWriter } from './guest/writer.js';
+import { Heap, type Snapshot } from './heap.js';
+import type { Outcome, Request } from './protocol.js';
+
+const stackBytes = 1024 * 1024;
+const programsMax = 100;
+/** Memory never shrinks, so a thread that has grown past this is replaced. */
+const keptBytesMax = 96 * 1024 * 1024;
+
+/**
+ * Starts QuickJS in this thread, which must do nothing else. Every run begins by copying back the memory as it was
+ * just after its source was compiled. So no run sees a trace of another, and no handle ever needs freeing.
+ */
+export async function openRealm(): Promise<(request: Request) => { outcome: Outcome; spent: boolean }> {
+  const heap = new Heap();
+  const context = await openContext(heap);
+  let clock = 0;
+  let deadline = Number.POSITIVE_INFINITY;
+  // QuickJS asks this thread's Date for the time and the time zone.
+  Date.now = () => clock;
+  Date.prototype.getTimezoneOffset = () => 0;
+  context.runtime.setMaxStackSize(stackBytes);
+  context.runtime.setInterruptHandler(() => heap.exhausted || performance.now() > deadline);
+
+  const evalCode = (code: string) => context.evalCode(code, 'sandbox', { type: 'global' }).unwrap();
+  // The runner comes first, so that it keeps the faster built-in JSON functions for itself.
+  const runner = evalCode(`(${createRunner})(${JSON.stringify(scopeNames)}, (${createWriter})(${nestingMax}))`);
+  evalCode(`(${installExactJson})(${JSON.stringify(randomUUID())})`);
+  const [compile, execute] = [context.getProp(runner, 'compile'), context.getProp(runner, 'execute')];
+  const pristine = heap.snapshot();
+  const programs = new Map<string, Snapshot>();
+
+  /** Text crosses as JSON both ways, because a C string can hold neither NUL nor a lone surrogate. */
+  function call(target: QuickJSHandle, ...texts: string[]): string | undefined {
+    const args = texts.map((text) => context.newString(text));
+    if (heap.exhausted) return undefined;
+    const result = context.callFunction(target, context.undefined, args);
+    return result.error ? undefined : context.getString(result.value);
+  }
+
+  function compiled(source: string): Snapshot {
+    let program = programs.get(source);
+    if (!program) {
+      deadline = Number.POSITIVE_INFINITY;
+      heap.wipe();
+      heap.restore(pristine);
+      call(compile, JSON.stringify(source));
+      program = heap.snapshot();
+      if (programs.size === programsMax) programs.delete(programs.keys().next().value as string);
+    }
+    // Moved to the end, so that the first is the least recently used.
+    programs.delete(source);
+    programs.set(source, program);
+    return program;
+  }
+
+  function evaluate(request: Request): Outcome {
+    heap.restore(compiled(request.source), request.memoryBytes);
+    clock = request.clock;
+    deadline = performance.now() + request.timeMs;
+    const seed = createHash('sha256').update(request.seed).digest('hex');
+    const reply = call(execute, request.input, seed, String(request.documentBytes));
+    if (heap.exhausted) return { kind: 'limit', limit: 'memory' };
+    if (performance.now() > deadline) return { kind: 'limit', limit: 'time' };
+    return readReply(reply, request.documentBytes);
+  }
+
+  function run(request: Request): { outcome: Outcome; spent: boolean } {
+    try {
+      return { outcome: evaluate(request), spent: heap.size > keptBytesMax };
+    } catch (error) {
+      // An exception that passed through WebAssembly left its stack pointer astray.
+      if (heap.exhausted) return { outcome: { kind: 'limit', limit: 'memory' }, spent: true };
+      if (error instanceof RangeError) return { outcome: { kind: 'limit', limit: 'stack' }, spent: true };
+      return { outcome: internalError(messageOf(error)), spent: true };
+    }
+  }
+
+  // WebAssembly is compiled on first use, which must not count toward anybody's time limit.
+  const input = '{"variables":{},"longIntegers":[],"absent":[]}';
+  evaluate({ source: '() => [{ a: 1 }]', input, clock, seed: '', timeMs: 1e6, memoryBytes: 1e8, documentBytes: 1e3 });
+  return run;
+}
+
+async function openContext(heap: Heap) {
+  const load = loadModule as unknown as EmscriptenModuleLoader<QuickJSEmscriptenModule>;
+  const module = await load({ wasmMemory: heap.memory });
+  heap.attach(module);
+  const quickjs = await newQuickJSWASMModuleFromVariant({
+    type: 'sync',
+    importFFI: async () => QuickJSFFI,
+    importModuleLoader: async () => async () => module,
+  });
+  return quickjs.newContext();
+}
+
+/** A reply is a line holding the outcome, then the value's JSON if there is one. */
+function readReply(reply: string | undefined, documentBytes: number): Outcome {
+  if (!reply) return internalError('the code left no readable result');
+  const lineEnd = reply.indexOf('\n');
+  const outcome: Outcome = JSON.parse(reply.slice(0, lineEnd));
+  const json = reply.slice(lineEnd + 1);
+  if (outcome.kind !== 'value' || json === '') return outcome;
+  return Buffer.byteLength(json) > documentBytes ? { kind: 'limit', limit: 'size' } : { ...outcome, json };
+}
+
+function internalError(message: string): Outcome {
+  return { kind: 'thrown', name: 'InternalError', message, stack: '' };
+}
