@@ -1,0 +1,33 @@
+import { Pool } from 'undici';
+
+const headers = { 'content-type': 'application/json' };
+
+/** Returns `post(path, value)` over undici's fastest interface: `dispatch` with a plain handler. */
+export function jsonClient(origin) {
+  const pool = new Pool(origin);
+  return (path, value) =>
+    new Promise((resolve, reject) => {
+      const chunks = [];
+      let status;
+      pool.dispatch(
+        { method: 'POST', path, headers, body: JSON.stringify(value) },
+        {
+          onConnect() {},
+          onHeaders(statusCode) {
+            status = statusCode;
+            return true;
+          },
+          onData(chunk) {
+            chunks.push(chunk);
+            return true;
+          },
+          onComplete() {
+            const body = Buffer.concat(chunks).toString();
+            if (status === 200) resolve(JSON.parse(body));
+            else reject(new Error(`${path} answered ${status}: ${body}`));
+          },
+          onError: reject,
+        },
+      );
+    });
+}

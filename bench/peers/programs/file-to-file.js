@@ -1,0 +1,39 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+
+/** What the harness asks of this peer's process. */
+export const settings = JSON.parse(process.argv[2]);
+
+/**
+ * Times `processAll(documents)` from reading the input to having written the output, then exits.
+ * Unlike Millrace, a peer may hold everything in memory, and starts the clock connected and warm.
+ */
+export async function timeFileToFile(processAll) {
+  await processAll(readDocuments().slice(0, settings.warmUpCount));
+
+  const startedAt = performance.now();
+  const results = await processAll(readDocuments());
+  writeFileSync(settings.output, results.map((document) => `${JSON.stringify(document)}\n`).join(''));
+  const seconds = (performance.now() - startedAt) / 1000;
+
+  writeFileSync(settings.timingFile, JSON.stringify({ seconds }));
+  process.exit(0);
+}
+
+/** Maps in order, with `settings.inFlight` documents at a time. */
+export async function mapInFlight(documents, processOne) {
+  const results = new Array(documents.length);
+  let next = 0;
+  async function work() {
+    while (next < documents.length) {
+      const position = next++;
+      results[position] = await processOne(documents[position]);
+    }
+  }
+  await Promise.all(Array.from({ length: settings.inFlight }, work));
+  return results;
+}
+
+function readDocuments() {
+  const lines = readFileSync(settings.input, 'utf8').trimEnd().split('\n');
+  return lines.map((line) => JSON.parse(line));
+}

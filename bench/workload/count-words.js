@@ -1,0 +1,3 @@
+export function countWords({ doc }) {
+  return doc.text.split(' ').length;
+}
