@@ -78,6 +78,13 @@ export class Heap {
     if (this.size > this.ceiling) this.allocate(this.size - this.ceiling);
   }
 
+  /** Writes a C string at an address that was allocated for it. */
+  writeText(text: string, address: number): void {
+    if (address === 0) throw refusal;
+    const bytes = this.bytes();
+    bytes[address + bytes.write(text, address)] = 0;
+  }
+
   private bytes(): Buffer {
     return Buffer.from(this.memory.buffer);
   }

@@ -100,6 +100,9 @@ async function openContext(heap: Heap) {
   const load = loadModule as unknown as EmscriptenModuleLoader<QuickJSEmscriptenModule>;
   const module = await load({ wasmMemory: heap.memory });
   heap.attach(module);
+  // Emscripten's own encoder loops over the characters in JavaScript, which is slow for a large document.
+  module.lengthBytesUTF8 = (text) => Buffer.byteLength(text);
+  module.stringToUTF8 = (text, address) => heap.writeText(text, address);
   const quickjs = await newQuickJSWASMModuleFromVariant({
     type: 'sync',
     importFFI: async () => QuickJSFFI,
