@@ -2,7 +2,7 @@ import type { Path } from '../../../value/path.js';
 import type { Input, Outcome } from '../protocol.js';
 import type { Writer } from './writer.js';
 
-/** Sets up the globals, and gives the functions that the thread calls. Runs inside QuickJS, so it can import nothing. */
+/** Sets up the globals, and gives what the thread calls. Runs inside QuickJS, so it can import nothing. */
 export function createRunner(scopeNames: readonly string[], write: Writer) {
   const { parse, stringify } = JSON;
   const globals = globalThis as Record<string, unknown>;
