@@ -1,8 +1,8 @@
 import { referenceSteps } from '../../workload/pipelines.js';
-import { jsonClient } from './client.js';
+import { stubClient } from './client.js';
 import { mapInFlight, settings, timeFileToFile } from './file-to-file.js';
 
-const post = jsonClient(settings.stubUrl);
+const post = stubClient(settings.stubUrl);
 
 async function annotate(document) {
   for (const step of referenceSteps) document[step] = await post(`/${step}`, { text: document.text });

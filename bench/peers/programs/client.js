@@ -2,9 +2,14 @@ import { Pool } from 'undici';
 
 const headers = { 'content-type': 'application/json' };
 
+// The stub answers at once, so further connections would only cost the client CPU time.
+const stubConnections = 64;
+
+export const stubClient = (origin) => jsonClient(origin, stubConnections);
+
 /** Returns `post(path, value)` over undici's fastest interface: `dispatch` with a plain handler. */
-export function jsonClient(origin) {
-  const pool = new Pool(origin);
+export function jsonClient(origin, connections) {
+  const pool = new Pool(origin, { connections });
   return (path, value) =>
     new Promise((resolve, reject) => {
       const chunks = [];

@@ -3,11 +3,11 @@ import { once } from 'node:events';
 import { createServer } from 'node:http2';
 import { createEndpointHandler, service } from '@restatedev/restate-sdk';
 import { referenceSteps } from '../../workload/pipelines.js';
-import { jsonClient } from './client.js';
+import { jsonClient, stubClient } from './client.js';
 import { mapInFlight, settings, timeFileToFile } from './file-to-file.js';
 
-const post = jsonClient(settings.stubUrl);
-const invoke = jsonClient(settings.ingressUrl);
+const post = stubClient(settings.stubUrl);
+const invoke = jsonClient(settings.ingressUrl, settings.inFlight);
 
 const documentService = service({
   name: 'documents',
