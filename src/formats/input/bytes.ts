@@ -3,8 +3,9 @@ import { pipeline } from 'node:stream';
 import { messageOf } from '../../value/fault.js';
 import { Damage } from './splitter.js';
 
-/** Small, because a record keeps the chunk that it lies in. */
-const chunkBytes = 64 * 1024;
+/** Each read costs a trip to another thread, but a record keeps the whole chunk that it lies in. */
+const chunkBytes = 256 * 1024;
+const headBytes = 64 * 1024;
 
 /** A file's bytes, unpacked if they are gzipped. */
 export class FileBytes {
@@ -56,7 +57,7 @@ async function* gunzip(packed: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
 }
 
 export interface Peeked {
-  /** At least a chunk's worth from the start, or all there is. */
+  /** The first 64 KB, or all there is. */
   head: Buffer;
   /** Everything, the head included. */
   chunks: AsyncIterable<Buffer>;
@@ -68,7 +69,7 @@ export async function peek(source: AsyncGenerator<Buffer>): Promise<Peeked> {
   let bytes = 0;
   let failure: unknown;
   try {
-    while (bytes < chunkBytes) {
+    while (bytes < headBytes) {
       const next = await source.next();
       if (next.done) break;
       pieces.push(next.value);
@@ -78,11 +79,10 @@ export async function peek(source: AsyncGenerator<Buffer>): Promise<Peeked> {
     if (bytes === 0) throw error;
     failure = error;
   }
-  const head = Buffer.concat(pieces);
   async function* replay(): AsyncGenerator<Buffer> {
-    yield head;
+    yield* pieces;
     if (failure !== undefined) throw failure;
     yield* source;
   }
-  return { head, chunks: replay() };
+  return { head: Buffer.concat(pieces, Math.min(bytes, headBytes)), chunks: replay() };
 }

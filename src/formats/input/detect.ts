@@ -69,7 +69,7 @@ function isOnePerLine(text: string, first: string, second: string, namedJson: bo
   }
   if (first.startsWith('[')) {
     const opensArrayOfDocuments = /^\[\s*(?:\{|$)/.test(first) && !first.endsWith(']');
-    return !opensArrayOfDocuments && (namedJson ? first.endsWith(']') && isObjectLine(second) : isOwnLine(second));
+    return !opensArrayOfDocuments && (namedJson ? isObjectLine(second) : isOwnLine(second));
   }
   return !namedJson || isObjectLine(second);
 }

@@ -16,7 +16,7 @@ export async function* toUtf8({ head, chunks }: Peeked, label = 'utf-8'): AsyncG
   let skipped = marked?.mark.length ?? 0;
   for await (const chunk of chunks) {
     yield chunk.subarray(skipped);
-    skipped = 0;
+    skipped = Math.max(0, skipped - chunk.length);
   }
 }
 

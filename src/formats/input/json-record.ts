@@ -20,7 +20,15 @@ function parseOrFault(text: string): Json {
     return parse(text);
   } catch (error) {
     if (!(error instanceof SyntaxError)) throw error;
-    // The parser's message quotes the text, so it would keep failures from being counted together.
-    throw Object.assign(new Fault('input.json', 'the record is not valid JSON'), { cause: error });
+    throw Object.assign(new Fault('input.json', `the record is not valid JSON${reason(text, error)}`), {
+      cause: error,
+    });
   }
+}
+
+/** The parser's reason less any position or quoted text, which would keep failures from being counted together. */
+function reason(text: string, { message }: SyntaxError): string {
+  if (/[:,[] ?-?(?:NaN|Infinity) ?[,\]}\s]/.test(text)) return ': write null for NaN and Infinity';
+  const general = /^([^"]+?)(?: in JSON)? at position \d+/.exec(message)?.[1];
+  return general === undefined ? '' : `: ${general.charAt(0).toLowerCase()}${general.slice(1)}`;
 }

@@ -1,6 +1,7 @@
 import type { ReadOptions } from '../read.js';
 import { type Dialect, RowSplitter, splitCellsLoosely } from './rows.js';
 import { Damage } from './splitter.js';
+import { countTitleRows, type Row } from './title.js';
 
 export interface TableShape extends Dialect {
   headerLine: number;
@@ -8,24 +9,21 @@ export interface TableShape extends Dialect {
   trailingDelimiters: boolean;
 }
 
-interface Row {
-  line: number;
-  cells: string[];
+interface SampleRow extends Row {
+  wellQuoted: boolean;
 }
 
 /** The first rows as one delimiter splits them. */
 interface Sample {
   delimiter: string;
-  rows: Row[];
-  /** The commonest number of cells above one, and how many rows have it. */
+  rows: SampleRow[];
+  /** The commonest number of cells above one. */
   width: number;
-  rowsOfWidth: number;
 }
 
 /** In a tie the earlier wins: commas turn up inside cells far more often than tabs and semicolons do. */
 const delimiters = ['\t', ';', ',', '|'];
 const sampleRows = 50;
-const titleRowsMax = 10;
 
 /** Works out the delimiter and the header's line from the start of the file. */
 export function detectShape(head: Buffer, options: ReadOptions): TableShape {
@@ -36,7 +34,7 @@ export function detectShape(head: Buffer, options: ReadOptions): TableShape {
   const sample = (given === undefined ? delimiters : [given])
     .map((delimiter) => takeSample(head, delimiter, firstLine))
     .reduce((best, next) => (score(next, headerKnown) > score(best, headerKnown) ? next : best));
-  const [header, ...rows] = sample.rows.slice(headerKnown ? 0 : countTitleRows(sample));
+  const [header, ...rows] = sample.rows.slice(headerKnown ? 0 : countTitleRows(sample.rows, sample.width));
   if (header === undefined) {
     return { delimiter: sample.delimiter, padded: false, headerLine: firstLine, trailingDelimiters: true };
   }
@@ -57,9 +55,13 @@ function readDelimiter(spelling: string | undefined): string | undefined {
 
 function takeSample(head: Buffer, delimiter: string, firstLine: number): Sample {
   const dialect = { delimiter, padded: false };
-  const rows: Row[] = [];
+  const rows: SampleRow[] = [];
+  const boundary = `\\x${Buffer.from(delimiter).toString('hex')}`;
+  const quotedCells = new RegExp(`(?:^|${boundary}) ?(?:"[^"]*")+(?=${boundary}|$)`, 'g');
   const splitter = new RowSplitter(dialect, firstLine, head.length, ({ line, content }) => {
-    if (rows.length < sampleRows) rows.push({ line, cells: splitCellsLoosely(content, dialect) });
+    if (rows.length === sampleRows) return;
+    const wellQuoted = !content.toString().replace(quotedCells, '').includes('"');
+    rows.push({ line, cells: splitCellsLoosely(content, dialect), wellQuoted });
   });
   try {
     splitter.push(head);
@@ -68,57 +70,17 @@ function takeSample(head: Buffer, delimiter: string, firstLine: number): Sample 
     // A wrong delimiter or the end of the sample causes this too. Real damage is reported when it is read.
     if (!(error instanceof Damage)) throw error;
   }
-  const sample = { delimiter, rows, width: 1, rowsOfWidth: 0 };
-  for (const width of new Set(rows.map(({ cells }) => cells.length))) {
-    const rowsOfWidth = rows.filter(({ cells }) => cells.length === width).length;
-    if (width > 1 && rowsOfWidth > sample.rowsOfWidth) Object.assign(sample, { width, rowsOfWidth });
-  }
-  return sample;
+  const widths = rows.map(({ cells }) => cells.length).filter((width) => width > 1);
+  const count = (width: number) => widths.filter((other) => other === width).length;
+  return { delimiter, rows, width: widths.reduce((best, next) => (count(next) > count(best) ? next : best), 1) };
 }
 
-function score({ rows, rowsOfWidth }: Sample, headerKnown: boolean): number {
-  const splitsFirstRow = (rows[0]?.cells.length ?? 0) > 1;
-  if (!splitsFirstRow) return headerKnown ? 0 : rowsOfWidth;
-  // The half makes up for a header that lacks its rows' trailing delimiter, and then breaks ties.
-  return rowsOfWidth + 1.5;
-}
-
-/** How many rows stand above the header. Throws where that cannot be told, since a guess could lose a record. */
-function countTitleRows({ rows, width }: Sample): number {
+/** The right delimiter gives rows of one width, with quotes only around whole cells, and usually splits the first. */
+function score({ rows, width }: Sample, headerKnown: boolean): number {
   const [first, second] = rows;
-  if (first === undefined || second === undefined) return 0;
-  const wordy = /\S\s+\S/.test(first.cells.join(','));
-  const tableStart = rows.findIndex((row) => row.cells.length >= width && !isLoneCell(row));
-  const candidate = rows[tableStart];
-  if (candidate === undefined || tableStart === 0 || tableStart > titleRowsMax) {
-    const setApart = second.line > first.line + 1 && rows[2]?.line === second.line + 1;
-    if (wordy && setApart && isLoneCell(first) && areNames(second)) throw unsure(first, second);
-    return 0;
-  }
-  const table = rows.slice(tableStart);
-  const regular = table.length > 1 && table.filter(({ cells }) => cells.length === width).length >= 0.75 * table.length;
-  if (!regular) return 0;
-  const allLone = rows.slice(0, tableStart).every(isLoneCell);
-  if (areNames(candidate) && (allLone || candidate.cells.at(-1) !== '')) {
-    const setApart = candidate.line > (rows[tableStart - 1] as Row).line + 1;
-    if (setApart || (allLone && wordy && width > 2)) return tableStart;
-    throw unsure(first, candidate);
-  }
-  if (first.cells.length === 1) throw unsure(first, candidate);
-  return 0;
-}
-
-/** A title, which a spreadsheet pads with delimiters to the table's width. */
-function isLoneCell({ cells }: Row): boolean {
-  return cells.slice(1).every((cell) => cell.trim() === '');
-}
-
-function areNames({ cells }: Row): boolean {
-  const names = cells.slice(0, cells.findLastIndex((cell) => cell !== '') + 1);
-  return new Set(names).size === names.length && names.every((name) => /^\S/.test(name) && /\p{L}/u.test(name));
-}
-
-function unsure(first: Row, candidate: Row): Damage {
-  const cause = `this could be the header, or a title above a header on line ${candidate.line}`;
-  return new Damage(`${cause}. Pass --header-line ${first.line} or --header-line ${candidate.line}`, first.line);
+  if (first === undefined || width === 1 || (headerKnown && first.cells.length === 1)) return 0;
+  const fitting = rows.filter(({ cells }) => cells.length === width);
+  const share = fitting.reduce((sum, { wellQuoted }) => sum + (wellQuoted ? 1 : 0.5), 0) / rows.length;
+  const startsTable = first.cells.length > 1 && first.wellQuoted && (!second || second.line === first.line + 1);
+  return share + (startsTable ? 0.3 : 0);
 }
