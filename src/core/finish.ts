@@ -1,0 +1,53 @@
+import { Fault } from '../value/fault.js';
+import type { Json } from '../value/json.js';
+import { measure } from '../value/measure.js';
+import type { Cause, Failure } from './events.js';
+import type { Block } from './job.js';
+import type { Step } from './plan.js';
+import { done, type Progress, type Turn } from './turn.js';
+
+/** A step's output, from its result. Throws a Fault where `pick` or `expect` rejects it. */
+export function judge(turn: Turn, block: Block, step: Step, result: Json | undefined): Json | undefined {
+  if (!step.pick && !step.expect) return result;
+  const scope = turn.scope(block);
+  scope.result = result;
+  scope.output = step.pick ? step.pick(scope) : result;
+  step.expect?.(scope);
+  return scope.output;
+}
+
+/** Completes a step that made no call. Its result can be had again from the journal, so only the output is kept. */
+export function finish(turn: Turn, block: Block, step: Step, result: Json | undefined): Progress {
+  const output = judge(turn, block, step, result);
+  if (output !== undefined) measure(output, turn.plan.documentBytesMax);
+  turn.emitAt(block, step.id, { type: 'completed', output, into: step.into });
+  return done;
+}
+
+export function fail(turn: Turn, block: Block, step: Step, error: Failure): Progress {
+  if (step.onError === 'continue') {
+    turn.emitAt(block, step.id, { type: 'tolerated', error });
+    return done;
+  }
+  turn.emitAt(block, step.id, { type: 'failed', error });
+  return { type: 'failed', error };
+}
+
+/** Anything but a Fault is a bug, and must not pass for a document's failure. */
+export function causeOf(error: unknown): Cause {
+  if (error instanceof Fault) return { code: error.code, message: error.message };
+  throw error;
+}
+
+/** Gives up every call and child under way in a block. */
+export function abandon(turn: Turn, block: Block): void {
+  const { open } = block;
+  if (!open) return;
+  for (const inner of open.blocks) abandon(turn, inner);
+  const task = open.attempt?.task;
+  const children = Array.from(open.fan?.running ?? [], (index) => open.fan?.children[index] as number);
+  if (task === undefined && children.length === 0) return;
+  if (task !== undefined) turn.effects.push({ type: 'abort', task });
+  for (const job of children) turn.effects.push({ type: 'cancel', job });
+  turn.emitAt(block, open.id, { type: 'abandoned' });
+}

@@ -1,0 +1,246 @@
+import { applyChanges, type Change, writeInto } from '../value/change.js';
+import type { Json, JsonObject } from '../value/json.js';
+import type { Created, JobEvent, StepEvent } from './events.js';
+import type { Attempt, Block, Fan, Job, Lane, OpenStep, Origin } from './job.js';
+
+export function createJob(created: Created, origin: Origin): Job {
+  const lane = { document: origin.document, steps: origin.steps, changes: undefined };
+  const root = newBlock(0, lane, origin.index, origin.error);
+  return {
+    key: created.key,
+    input: origin.input,
+    item: origin.item,
+    view: { id: created.key, pipeline: created.pipeline, errors: origin.errors },
+    generation: 0,
+    startedAt: created.at,
+    root,
+    blocks: new Map<number, Block>().set(0, root),
+    recovery: undefined,
+    end: undefined,
+    blockCount: 1,
+    taskCount: 0,
+    eventCount: 1,
+  };
+}
+
+export function ownOrigin(input: JsonObject): Origin {
+  return { input, document: input, steps: {}, errors: {} };
+}
+
+/** Rebuilds a job from its events, with no plan and no evaluation. A child needs its origin. */
+export function restoreJob(events: readonly JobEvent[], origin?: Origin): Job {
+  const created = events[0];
+  if (created?.type !== 'created') throw new Error('a journal must begin with its job');
+  const job = createJob(created, origin ?? ownOrigin(created.input ?? {}));
+  for (let index = 1; index < events.length; index++) fold(job, events[index] as JobEvent);
+  return job;
+}
+
+/** The only way that a job changes. A `completed` whose changes do not fit throws a Fault and changes nothing. */
+export function fold(job: Job, event: JobEvent): void {
+  switch (event.type) {
+    case 'created':
+      throw new Error('a job is created once');
+    case 'recovering': {
+      const block = openBlock(job, job.root, { ...job.root.lane }, job.root.index, asJson(event.error));
+      job.recovery = { block, error: event.error };
+      break;
+    }
+    case 'ended':
+      job.end = event;
+      break;
+    case 'reopened':
+      if (job.recovery) forget(job, [job.recovery.block]);
+      job.recovery = undefined;
+      job.end = undefined;
+      job.generation++;
+      job.startedAt = event.at;
+      for (const block of job.blocks.values()) reopen(block);
+      break;
+    default:
+      foldStep(job, job.blocks.get(event.block ?? 0) as Block, event);
+  }
+  job.eventCount++;
+}
+
+function foldStep(job: Job, block: Block, event: StepEvent): void {
+  if (event.type === 'completed') {
+    complete(block, event);
+    close(job, block);
+    return;
+  }
+  if (event.type === 'skipped' || event.type === 'tolerated') {
+    // An earlier turn of a loop may have left an output.
+    const { [event.step]: _earlier, ...steps } = block.lane.steps;
+    block.lane.steps = steps;
+    if (event.type === 'tolerated') {
+      job.view = { ...job.view, errors: { ...job.view.errors, [event.step]: asJson(event.error) } };
+    }
+    close(job, block);
+    return;
+  }
+  block.open ??= newOpenStep(event);
+  const { open } = block;
+  switch (event.type) {
+    case 'scheduled':
+    case 'accepted':
+    case 'attemptFailed':
+      foldAttempt(job, open, event);
+      break;
+    case 'failed':
+      open.failure = event.error;
+      break;
+    case 'abandoned':
+      if (open.attempt) open.attempt.task = undefined;
+      for (const index of open.fan?.running ?? []) open.fan?.failed.add(index);
+      open.fan?.running.clear();
+      break;
+    case 'slept':
+      open.sleepUntil = event.until;
+      break;
+    case 'branched':
+      open.choice = event.branch;
+      open.blocks = [openBlock(job, block, block.lane)];
+      break;
+    case 'turned':
+      forget(job, open.blocks);
+      open.choice = (open.choice ?? -1) + 1;
+      open.blocks = [openBlock(job, block, block.lane, open.choice)];
+      break;
+    case 'forked':
+      open.forked = true;
+      open.blocks = Array.from({ length: event.branches }, () => openBlock(job, block, { ...block.lane, changes: [] }));
+      break;
+    case 'fanned':
+      open.fan = { ...event, children: [], results: [], running: new Set(), failed: new Set(), redo: [] };
+      break;
+    default:
+      foldItem(open.fan as Fan, event);
+  }
+}
+
+function complete(block: Block, event: StepEvent & { type: 'completed' }): void {
+  const { lane, open } = block;
+  const output = event.output === undefined ? event.result : event.output;
+  const branches = open?.forked ? open.blocks : [];
+  let changes: Change[] = event.changes ?? [];
+  for (const branch of branches) changes = changes.concat(branch.lane.changes ?? []);
+  if (event.into && output !== undefined) changes = changes.concat(writeInto(event.into, output));
+  lane.document = applyChanges(lane.document, changes);
+  if (lane.changes) for (const change of changes) lane.changes.push(change);
+
+  const before = lane.steps;
+  const steps = { ...before };
+  for (const { lane: branch } of branches) {
+    for (const id of Object.keys({ ...before, ...branch.steps })) {
+      if (!Object.hasOwn(branch.steps, id)) delete steps[id];
+      else if (branch.steps[id] !== before[id]) steps[id] = branch.steps[id] as Json;
+    }
+  }
+  if (output === undefined) delete steps[event.step];
+  else block.last = steps[event.step] = output;
+  lane.steps = steps;
+}
+
+function foldAttempt(job: Job, open: OpenStep, event: StepEvent & { task: number }): void {
+  open.attempt ??= newAttempt();
+  const { attempt } = open;
+  if (event.type === 'scheduled') {
+    job.taskCount = attempt.task = event.task;
+    attempt.retryAt = undefined;
+    if (event.call !== undefined) return;
+    attempt.call = event.task;
+    attempt.calledAt = event.at;
+    attempt.accepted = undefined;
+  } else if (event.type === 'accepted') {
+    attempt.accepted = { handle: event.handle, address: event.address };
+  } else if (event.type === 'attemptFailed') {
+    attempt.task = undefined;
+    attempt.retryAt = event.retryAt;
+    attempt.after = event.error.code;
+    attempt.fresh = event.fresh === true;
+    if (event.free) attempt.freeFailures++;
+    else attempt.failures++;
+  }
+}
+
+function foldItem(fan: Fan, event: StepEvent & { type: 'spawned' | 'itemEnded' }): void {
+  const { index } = event;
+  if (event.type === 'spawned') {
+    if (fan.redo.at(-1) === index) fan.redo.pop();
+    fan.children[index] = event.job;
+    fan.results[index] = undefined;
+    fan.running.add(index);
+    return;
+  }
+  fan.running.delete(index);
+  fan.results[index] = event;
+  if (event.status === 'failed' || event.status === 'cancelled') fan.failed.add(index);
+}
+
+/** A step that holds others keeps their progress; any other starts again. */
+function reopen(block: Block): void {
+  const { open } = block;
+  if (!open) return;
+  open.failure = undefined;
+  if (open.fan) {
+    open.fan.redo = [...open.fan.redo, ...open.fan.failed].sort((first, second) => second - first);
+    open.fan.failed.clear();
+  } else if (open.blocks.length === 0) block.open = undefined;
+}
+
+function close(job: Job, block: Block): void {
+  if (block.open) forget(job, block.open.blocks);
+  block.open = undefined;
+  block.done++;
+}
+
+function forget(job: Job, blocks: Block[]): void {
+  for (const block of blocks) {
+    job.blocks.delete(block.number);
+    if (block.open) forget(job, block.open.blocks);
+  }
+}
+
+function openBlock(job: Job, outer: Block, lane: Lane, index = outer.index, error = outer.error): Block {
+  const block = newBlock(job.blockCount++, lane, index, error);
+  job.blocks.set(block.number, block);
+  return block;
+}
+
+function newBlock(number: number, lane: Lane, index: number | undefined, error: Json | undefined): Block {
+  return { number, lane, index, error, done: 0, last: undefined, open: undefined };
+}
+
+function newOpenStep({ step, at }: StepEvent): OpenStep {
+  return {
+    id: step,
+    startedAt: at,
+    failure: undefined,
+    attempt: undefined,
+    sleepUntil: undefined,
+    choice: undefined,
+    blocks: [],
+    forked: false,
+    fan: undefined,
+  };
+}
+
+function newAttempt(): Attempt {
+  return {
+    task: undefined,
+    call: 0,
+    calledAt: 0,
+    failures: 0,
+    freeFailures: 0,
+    after: undefined,
+    retryAt: undefined,
+    fresh: false,
+    accepted: undefined,
+  };
+}
+
+/** A failure as expressions see it, without its absent members. */
+export function asJson(failure: object): JsonObject {
+  return Object.fromEntries(Object.entries(failure).filter(([, member]) => member !== undefined));
+}

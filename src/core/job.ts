@@ -1,0 +1,130 @@
+import type { Change } from '../value/change.js';
+import type { Json, JsonObject } from '../value/json.js';
+import type { Path } from '../value/path.js';
+import type { Ended, Failure, ItemResult } from './events.js';
+import type { FanMode } from './plan.js';
+
+/** A job as its events leave it. It holds only what is open, so its size does not grow with its history. */
+export interface Job {
+  /** Unique in the world; idempotency keys are made from it. */
+  readonly key: string;
+  readonly input: JsonObject;
+  readonly item: Json | undefined;
+  /** What expressions see as `job`. */
+  view: { id: string; pipeline: string; errors: JsonObject };
+  generation: number;
+  /** When this generation began. */
+  startedAt: number;
+  readonly root: Block;
+  readonly blocks: Map<number, Block>;
+  recovery: { block: Block; error: Failure } | undefined;
+  end: Ended | undefined;
+  blockCount: number;
+  taskCount: number;
+  eventCount: number;
+}
+
+/** A document and the step outputs beside it. Each parallel branch has its own. */
+export interface Lane {
+  document: JsonObject;
+  steps: JsonObject;
+  /** In a branch: what the join has to merge. */
+  changes: Change[] | undefined;
+}
+
+/** One list of steps being walked. */
+export interface Block {
+  readonly number: number;
+  readonly lane: Lane;
+  /** What expressions see as `index` and `error`. */
+  readonly index: number | undefined;
+  readonly error: Json | undefined;
+  /** How many of its steps are behind it. */
+  done: number;
+  last: Json | undefined;
+  open: OpenStep | undefined;
+}
+
+/** The step that a block stands at. A failed step stays open, so that a retry goes on from it. */
+export interface OpenStep {
+  readonly id: string;
+  readonly startedAt: number;
+  failure: Failure | undefined;
+  attempt: Attempt | undefined;
+  sleepUntil: number | undefined;
+  /** A switch's branch or a loop's turn, from 0. */
+  choice: number | undefined;
+  blocks: Block[];
+  /** The blocks are parallel branches. */
+  forked: boolean;
+  fan: Fan | undefined;
+}
+
+export interface Attempt {
+  /** The open task. Its number fences its result. */
+  task: number | undefined;
+  /** The task that first asked for this answer, and when. */
+  call: number;
+  calledAt: number;
+  failures: number;
+  freeFailures: number;
+  /** The code of the last failure. */
+  after: string | undefined;
+  retryAt: number | undefined;
+  /** The next attempt asks for a new answer. */
+  fresh: boolean;
+  /** The service's ticket for work that it has accepted. */
+  accepted: { handle: Json; address: string | undefined } | undefined;
+}
+
+export interface Fan {
+  readonly mode: FanMode;
+  readonly items: Json[];
+  /** The job id of each item started so far. */
+  readonly children: number[];
+  readonly results: (ItemResult | undefined)[];
+  readonly running: Set<number>;
+  readonly failed: Set<number>;
+  /** Items to take up again after a retry, the next one last. */
+  redo: number[];
+}
+
+/** What a job starts from. */
+export interface Origin {
+  input: JsonObject;
+  document: JsonObject;
+  steps: JsonObject;
+  errors: JsonObject;
+  item?: Json | undefined;
+  index?: number | undefined;
+  error?: Json | undefined;
+}
+
+export function statusOf(job: Job): Ended['status'] | 'running' {
+  return job.end?.status ?? 'running';
+}
+
+/** The innermost step that the job stands at; in parallel branches, the first unfinished one. */
+export function stepOf(job: Job): string | undefined {
+  if (job.end) return job.end.error?.step;
+  let open = (job.recovery?.block ?? job.root).open;
+  for (let inner = open; inner; inner = inner.blocks.find((block) => block.open)?.open) open = inner;
+  return open?.id;
+}
+
+export function documentOf(job: Job): JsonObject {
+  return (job.blocks.get(job.end?.block ?? 0) ?? job.root).lane.document;
+}
+
+export function splitOf(job: Job): (Fan & { mode: { as: Path } }) | undefined {
+  const fan = job.root.open?.fan;
+  return fan?.mode.type === 'split' ? (fan as Fan & { mode: { as: Path } }) : undefined;
+}
+
+/** What an ended job gives: one value, or a split's surviving copies even where others failed. */
+export function outputsOf(job: Job): Json[] {
+  const split = splitOf(job);
+  if (split) return split.results.flatMap((result) => result?.documents ?? []);
+  if (job.end?.status !== 'completed') return [];
+  return [job.end.output === undefined ? documentOf(job) : job.end.output];
+}

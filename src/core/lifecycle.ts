@@ -1,0 +1,69 @@
+import { formatDuration } from '../value/duration.js';
+import { measure } from '../value/measure.js';
+import { advanceBlock } from './advance.js';
+import type { Ended, Failure } from './events.js';
+import { abandon, causeOf } from './finish.js';
+import { type Block, splitOf, stepOf } from './job.js';
+import type { Turn } from './turn.js';
+
+/** Takes the job as far as it can go now: its steps, then its `onFailure` steps, then its end. */
+export function advanceJob(turn: Turn): void {
+  const { job, plan } = turn;
+  if (!job.recovery) {
+    const error = advanceSteps(turn);
+    if (!error) return;
+    if (!plan.onFailure) {
+      endJob(turn, { status: 'failed', error });
+      return;
+    }
+    turn.emit({ type: 'recovering', at: turn.moment.now, error });
+  }
+  const { block, error } = job.recovery as NonNullable<typeof job.recovery>;
+  const progress = advanceBlock(turn, block, plan.onFailure ?? []);
+  if (progress.type === 'waiting') return;
+  let second = progress.type === 'failed' && progress.error.code !== 'stop' ? progress.error : undefined;
+  if (progress.type === 'stopped') {
+    second = conclude(turn, progress.status, progress.block, progress.reason);
+    if (!second) return;
+  }
+  const message = second
+    ? `${error.message} (then onFailure failed at ${second.step}: ${second.message})`
+    : error.message;
+  endJob(turn, { status: 'failed', error: { ...error, message } });
+}
+
+function advanceSteps(turn: Turn): Failure | undefined {
+  const { job, plan } = turn;
+  if (turn.overdue(job.startedAt, plan.timeoutMs)) {
+    abandon(turn, job.root);
+    const message = `the job passed its deadline of ${formatDuration(plan.timeoutMs ?? 0)}`;
+    return { step: stepOf(job), code: 'deadline', message };
+  }
+  const progress = advanceBlock(turn, job.root, plan.steps);
+  if (progress.type === 'failed') return progress.error;
+  if (progress.type === 'stopped') return conclude(turn, progress.status, progress.block, progress.reason);
+  return progress.type === 'done' ? conclude(turn, 'completed', job.root) : undefined;
+}
+
+/** Ends the job well, unless its output cannot be made. */
+function conclude(turn: Turn, status: 'completed' | 'dropped', block: Block, reason?: string): Failure | undefined {
+  const { yields, documentBytesMax } = turn.plan;
+  let output: Ended['output'];
+  if (status === 'completed' && yields !== 'document' && !splitOf(turn.job)) {
+    try {
+      output = yields === 'last' ? (block.last ?? turn.job.root.last ?? null) : yields(turn.scope(block));
+      measure(output, documentBytesMax);
+    } catch (error) {
+      abandon(turn, turn.job.root);
+      return { step: 'output', ...causeOf(error) };
+    }
+  }
+  endJob(turn, { status, output, reason, block: block.number || undefined });
+  return undefined;
+}
+
+export function endJob(turn: Turn, end: Omit<Ended, 'type' | 'at'>): void {
+  abandon(turn, turn.job.root);
+  if (turn.job.recovery) abandon(turn, turn.job.recovery.block);
+  turn.emit({ type: 'ended', at: turn.moment.now, ...end });
+}

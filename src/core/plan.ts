@@ -1,0 +1,112 @@
+import type { Json } from '../value/json.js';
+import type { Path } from '../value/path.js';
+import type { Scope } from '../value/scope.js';
+
+/** Throws a Fault when the document does not fit the expression. */
+export type Evaluate<Value> = (scope: Scope) => Value;
+
+/** What every dialect compiles to. Only the engine looks into an action's `Work`. */
+export interface Plan<Work = unknown> {
+  name: string;
+  steps: Node<Work>[];
+  /** What a completed job gives: its document, its last step's output, or a value made from them. */
+  yields: 'document' | 'last' | Evaluate<Json>;
+  onFailure?: Node<Work>[] | undefined;
+  timeoutMs?: number | undefined;
+  documentBytesMax: number;
+}
+
+export interface Step {
+  id: string;
+  when?: Evaluate<boolean> | undefined;
+  pick?: Evaluate<Json> | undefined;
+  /** Throws a Fault to reject the output. */
+  expect?: Evaluate<void> | undefined;
+  into?: Path | undefined;
+  onError?: 'fail' | 'continue' | undefined;
+  /** For steps that hold other steps. The engine times an action itself, from when its call is sent. */
+  timeoutMs?: number | undefined;
+}
+
+export interface RetryPolicy {
+  /** The first one included. */
+  attempts: number;
+  delayMs: number;
+  maxDelayMs: number;
+}
+
+export interface ActionNode<Work = unknown> extends Step {
+  kind: 'action';
+  work: Work;
+  retry: RetryPolicy;
+}
+
+export interface SetNode extends Step {
+  kind: 'set';
+  value: Evaluate<Json>;
+}
+
+export interface WaitNode extends Step {
+  kind: 'wait';
+  until: Evaluate<number>;
+}
+
+export interface StopNode extends Step {
+  kind: 'stop';
+  status: 'completed' | 'dropped' | 'failed';
+  reason?: Evaluate<string> | undefined;
+}
+
+export interface SwitchNode<Work = unknown> extends Step {
+  kind: 'switch';
+  branches: { when?: Evaluate<boolean> | undefined; steps: Node<Work>[] }[];
+}
+
+export interface ParallelNode<Work = unknown> extends Step {
+  kind: 'parallel';
+  branches: { name: string; steps: Node<Work>[] }[];
+}
+
+export interface LoopNode<Work = unknown> extends Step {
+  kind: 'loop';
+  steps: Node<Work>[];
+  until?: Evaluate<boolean> | undefined;
+  max: number;
+}
+
+/** How a child job starts: beside its item, as a copy that holds its item, or with its item as its own input. */
+export type FanMode = { type: 'forEach' } | { type: 'split'; as: Path } | { type: 'call' };
+
+/** One child job per item. */
+export interface FanNode<Work = unknown> extends Step {
+  kind: 'fan';
+  mode: FanMode;
+  items: Evaluate<Json[]>;
+  body: Plan<Work>;
+  concurrency: number;
+  onItemError: 'fail' | 'continue';
+}
+
+export type Node<Work = unknown> =
+  | ActionNode<Work>
+  | SetNode
+  | WaitNode
+  | StopNode
+  | SwitchNode<Work>
+  | ParallelNode<Work>
+  | LoopNode<Work>
+  | FanNode<Work>;
+
+/** Every step of a plan and of the plans within it, in the order written, each with the plan that it stands in. */
+export function* nodesOf<Work>(
+  plan: Plan<Work>,
+  steps = [...plan.steps, ...(plan.onFailure ?? [])],
+): Generator<{ node: Node<Work>; plan: Plan<Work> }> {
+  for (const node of steps) {
+    yield { node, plan };
+    if (node.kind === 'loop') yield* nodesOf(plan, node.steps);
+    else if ('branches' in node) for (const branch of node.branches) yield* nodesOf(plan, branch.steps);
+    // A split's steps are those that follow it.
+    else if (node.kind === 'fan' && node.mode.type !== 'split') yield* nodesOf(node.body);
+  }
+}

@@ -1,0 +1,99 @@
+import type { Scope } from '../value/scope.js';
+import type { Failure, JobEvent } from './events.js';
+import { fold } from './fold.js';
+import type { Block, Job, Origin } from './job.js';
+import type { ActionNode, FanNode, Node, Plan } from './plan.js';
+import { scopeAt } from './scope.js';
+
+/** All that the core may know of the world. */
+export interface Moment {
+  now: number;
+  /** From 0 to 1. */
+  jitter: number;
+  /** Deadlines count from no earlier than this, so time when nothing ran is not held against a job. */
+  runningSince: number;
+  /** Children are numbered from here. */
+  nextJobId: number;
+  /** How many more child jobs may start. */
+  room: number;
+}
+
+export type Effect<Work = unknown> =
+  | { type: 'send'; block: Block; node: ActionNode<Work>; task: number }
+  | { type: 'abort'; task: number }
+  /** `spawn` creates the child; `attach` takes up one that exists. */
+  | { type: 'spawn' | 'attach'; block: Block; node: FanNode<Work>; index: number; job: number; origin: Origin }
+  | { type: 'cancel'; job: number };
+
+export interface Decision<Work = unknown> {
+  readonly events: JobEvent[];
+  readonly effects: Effect<Work>[];
+  /** When the job needs a `wake` command, if nothing else happens. */
+  readonly wakeAt: number;
+  /** It has calls or children under way. */
+  readonly busy: boolean;
+  /** It would have started more children, given room. */
+  readonly cramped: boolean;
+}
+
+/** How far a step or a block has come. */
+export type Progress =
+  | { type: 'waiting' | 'done' }
+  | { type: 'failed'; error: Failure }
+  | { type: 'stopped'; status: 'completed' | 'dropped'; block: Block; reason?: string | undefined };
+
+export const waiting: Progress = { type: 'waiting' };
+export const done: Progress = { type: 'done' };
+
+/** Handed to the nodes that hold other steps. */
+export type AdvanceBlock = (turn: Turn, block: Block, steps: Node[]) => Progress;
+
+/** One decision in the making. */
+export class Turn implements Decision {
+  readonly events: JobEvent[] = [];
+  readonly effects: Effect[] = [];
+  wakeAt = Number.POSITIVE_INFINITY;
+  busy = false;
+  cramped = false;
+  /** Calls and children that were under way before the job was loaded need their effects again. */
+  resuming = false;
+  started = 0;
+
+  constructor(
+    readonly plan: Plan,
+    readonly job: Job,
+    readonly moment: Moment,
+  ) {}
+
+  emit(event: JobEvent): void {
+    fold(this.job, event);
+    this.events.push(event);
+  }
+
+  /** Emits an event of the step that a block stands at. */
+  emitAt(block: Block, step: string, event: StepEventBody): void {
+    const located = event as JobEvent & { step: string; block?: number; at: number };
+    located.step = step;
+    located.at = this.moment.now;
+    if (block.number !== 0) located.block = block.number;
+    this.emit(located);
+  }
+
+  scope(block: Block): Scope {
+    return scopeAt(this.job, block, this.moment.now);
+  }
+
+  /** Whether the time has come. If not, the job is woken then. */
+  reached(time: number): boolean {
+    if (time <= this.moment.now) return true;
+    this.wakeAt = Math.min(this.wakeAt, time);
+    return false;
+  }
+
+  overdue(startedAt: number, timeoutMs: number | undefined): boolean {
+    if (timeoutMs === undefined) return false;
+    return this.reached(Math.max(startedAt, this.job.startedAt, this.moment.runningSince) + timeoutMs);
+  }
+}
+
+type StepEventBody<Event = JobEvent> = Event extends { step: string } ? Omit<Event, 'step' | 'block' | 'at'> : never;
