@@ -1,0 +1,50 @@
+import Database from 'better-sqlite3';
+import { StoreError } from '../store.js';
+import { migrations } from './migrations.js';
+
+/** "Mill" in ASCII. */
+const applicationId = 0x4d696c6c;
+
+/** Opens the database at the current schema. One that is newer, or is not ours, is refused before any write. */
+export function openDatabase(path: string, steps: readonly string[] = migrations): Database.Database {
+  const database = new Database(path);
+  try {
+    const version = database.pragma('user_version', { simple: true }) as number;
+    if (version > 0 ? database.pragma('application_id', { simple: true }) !== applicationId : hasTables(database)) {
+      throw new StoreError(`${path} is not a Millrace database; choose another folder with --data`);
+    }
+    if (version > steps.length) {
+      throw new StoreError(
+        `${path} was written by a newer Millrace (schema ${version}; this one reads up to ${steps.length}); ` +
+          'upgrade Millrace, or choose another folder with --data',
+      );
+    }
+    // Takes effect only before the first write; without it the file never shrinks.
+    if (version === 0) database.pragma('auto_vacuum = INCREMENTAL');
+    database.pragma('journal_mode = WAL');
+    // SQLite reopens a WAL database at NORMAL, where a power cut can undo a commit.
+    database.pragma('synchronous = FULL');
+    database.pragma('fullfsync = ON');
+    database.pragma('wal_autocheckpoint = 4000');
+    database.pragma('journal_size_limit = 67108864');
+    if (version < steps.length) migrate(database, steps, version);
+    return database;
+  } catch (error) {
+    database.close();
+    if (!/^SQLITE_(NOTADB|CORRUPT)/.test((error as { code?: string }).code ?? '')) throw error;
+    throw new StoreError(`${path} is damaged or is not a database; restore it, or choose another folder with --data`);
+  }
+}
+
+function hasTables(database: Database.Database): boolean {
+  return database.prepare('SELECT 1 FROM sqlite_schema').get() !== undefined;
+}
+
+/** In one transaction, so that a crash leaves the old schema whole. */
+function migrate(database: Database.Database, steps: readonly string[], from: number): void {
+  database.transaction(() => {
+    for (const step of steps.slice(from)) database.exec(step);
+    database.pragma(`application_id = ${applicationId}`);
+    database.pragma(`user_version = ${steps.length}`);
+  })();
+}
