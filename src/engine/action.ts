@@ -1,0 +1,70 @@
+import type { Evaluate, Plan } from '../core/plan.js';
+import type { Outcome, Service } from '../services/service.js';
+import type { Blobs } from '../store/store.js';
+import type { Json } from '../value/json.js';
+import type { Scope } from '../value/scope.js';
+
+/** One call, as an action sees it. */
+export interface Call {
+  /** The same across crashes and automatic retries; another when a new answer is wanted. */
+  readonly key: string;
+  /** Which of its service's addresses to use. */
+  readonly address: string | undefined;
+  /** After a `pending` outcome: the handle that the first one gave, and the note that the last one gave. */
+  readonly handle: Json | undefined;
+  readonly note: Json | undefined;
+  readonly scope: Scope;
+  readonly blobs: Blobs;
+  /** Aborted at the timeout, or when the job no longer wants the result. */
+  readonly signal: AbortSignal;
+  /** A cheaper way to hear of that, for one listener. */
+  onAbort(listener: () => void): void;
+  /** Starts the timeout afresh. `progress` is shown as what the task waits for. */
+  heartbeat(progress?: string): void;
+}
+
+/** What a step does in the world. Retries, timeouts, limits, caching and batching are the engine's. */
+export interface Action<Request = unknown> {
+  /** Derives the request, with no side effect. A Fault fails the document without a call. */
+  prepare(scope: Scope): Request;
+  /** Equal texts mean equal requests. Without this the action is a write, and is never cached or reused. */
+  identify?(request: Request): string;
+  /** The request as people would read it, with no secret in it. An action that reaches outside has this. */
+  describe?(request: Request): Json;
+  /** A Fault fails the document. Any other error stops the engine, as it is not the document's doing. */
+  send(request: Request, call: Call): Promise<Outcome>;
+}
+
+/** How tasks of different documents share a call. */
+export interface Batching {
+  item: Evaluate<Json>;
+  /** Only tasks with the same text can share a call: it holds all else that the request reads. */
+  group: Evaluate<string>;
+  /** From the call's result, the list with one result per item. */
+  results: Evaluate<Json | undefined>;
+  /** Tells apart steps that read the same reply differently. */
+  identity: Evaluate<string>;
+  size: number;
+  costMax: number;
+  waitMs: number;
+}
+
+/** An action, and how the engine is to treat it. */
+export interface Work {
+  /** The step's name in reports. */
+  label: string;
+  action: Action;
+  service: Service;
+  /** For one call, from when it is sent. */
+  timeoutMs: number;
+  /** For work that the service has accepted, from then until its result. */
+  pendingTimeoutMs: number;
+  cost?: Evaluate<number> | undefined;
+  /** How long a result is cached; 0 for not at all. */
+  cacheMs: number;
+  /** A later batch may use its results. */
+  reusable: boolean;
+  batching?: Batching | undefined;
+}
+
+export type RunnablePlan = Plan<Work>;

@@ -1,0 +1,87 @@
+import type { Clock } from '../services/clock.js';
+import type { Commit, JobWrite, Journal } from '../store/store.js';
+
+/** Something with a share in the next commit. */
+export interface Writer {
+  takeWrite(): JobWrite | undefined;
+  written(bytes: number): void;
+}
+
+/**
+ * The one writer. It commits whatever gathered during the last commit, with no timer, and only then lets the
+ * consequences out. After a failed commit nothing more is written or let out: memory is ahead of the disk.
+ */
+export class Committer {
+  /** What the next commit holds besides jobs. */
+  extras = noExtras();
+  #writers = new Set<Writer>();
+  #consequences: (() => void)[] = [];
+  #state: 'idle' | 'due' | 'writing' | 'halted' = 'idle';
+  #again = false;
+
+  constructor(
+    private readonly journal: Journal,
+    private readonly clock: Clock,
+    private readonly onCommitted: () => void,
+    private readonly onFailure: (error: unknown) => void,
+  ) {}
+
+  get idle(): boolean {
+    return this.#state === 'idle' || this.#state === 'halted';
+  }
+
+  add(writer: Writer): void {
+    this.#writers.add(writer);
+    this.request();
+  }
+
+  /** Runs once everything decided so far is on disk. */
+  afterCommit(consequence: () => void): void {
+    this.#consequences.push(consequence);
+    this.request();
+  }
+
+  request(): void {
+    if (this.#state === 'writing') this.#again = true;
+    if (this.#state !== 'idle') return;
+    this.#state = 'due';
+    this.clock.soon(() => void this.#commit().catch(this.onFailure));
+  }
+
+  halt(): void {
+    this.#state = 'halted';
+  }
+
+  async #commit(): Promise<void> {
+    if (this.#state !== 'due') return;
+    this.#state = 'writing';
+    const { extras } = this;
+    const consequences = this.#consequences;
+    const writers: Writer[] = [];
+    const jobs: JobWrite[] = [];
+    for (const writer of this.#writers) {
+      const write = writer.takeWrite();
+      if (!write) continue;
+      writers.push(writer);
+      jobs.push(write);
+    }
+    this.extras = noExtras();
+    this.#writers = new Set();
+    this.#consequences = [];
+    this.#again = false;
+
+    if (jobs.length + extras.cached.length + extras.sparesUsed.length + extras.usage.length > 0) {
+      const bytes = await this.journal.commit({ at: this.clock.now(), jobs, ...extras });
+      if (this.idle) return;
+      for (const [index, writer] of writers.entries()) writer.written(bytes[index] as number);
+    }
+    this.#state = 'idle';
+    if (this.#again) this.request();
+    for (const consequence of consequences) consequence();
+    this.onCommitted();
+  }
+}
+
+function noExtras(): Omit<Commit, 'at' | 'jobs'> {
+  return { cached: [], sparesUsed: [], usage: [] };
+}

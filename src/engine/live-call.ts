@@ -1,0 +1,125 @@
+import { causeOf } from '../core/finish.js';
+import type { Clock } from '../services/clock.js';
+import type { Outcome } from '../services/service.js';
+import type { Blobs } from '../store/store.js';
+import { formatDuration } from '../value/duration.js';
+import { Fault } from '../value/fault.js';
+import type { Json } from '../value/json.js';
+import type { Scope } from '../value/scope.js';
+import type { Call, Work } from './action.js';
+
+export interface CallHost {
+  readonly clock: Clock;
+  readonly blobs: Blobs;
+  /** A call was sent, or has ended with or without an outcome. */
+  sent(call: LiveCall, work: Work): void;
+  landed(call: LiveCall, work: Work, ms: number): void;
+  crash(error: unknown): void;
+}
+
+export interface Content {
+  request: unknown;
+  scope: Scope;
+  key: string;
+}
+
+/** One call in flight. It ends once: by its outcome, its timeout or an abort. */
+export class LiveCall implements Call {
+  key = '';
+  scope!: Scope;
+  progress: string | undefined;
+  readonly #startedAt: number;
+  #ended = false;
+  #aborted = false;
+  #controller: AbortController | undefined;
+  #listener: (() => void) | undefined;
+  #cancelTimeout: (() => void) | undefined;
+
+  constructor(
+    private readonly host: CallHost,
+    private readonly work: Work,
+    readonly address: string | undefined,
+    readonly handle: Json | undefined,
+    readonly note: Json | undefined,
+    private readonly report: (outcome: Outcome) => void,
+  ) {
+    this.#startedAt = host.clock.elapsed();
+  }
+
+  get blobs(): Blobs {
+    return this.host.blobs;
+  }
+
+  /** Made on demand, as it costs several microseconds. */
+  get signal(): AbortSignal {
+    this.#controller ??= new AbortController();
+    if (this.#aborted) this.#controller.abort();
+    return this.#controller.signal;
+  }
+
+  onAbort(listener: () => void): void {
+    if (this.#aborted) listener();
+    else this.#listener = listener;
+  }
+
+  heartbeat(progress?: string): void {
+    if (this.#ended) return;
+    this.progress = progress;
+    this.#cancelTimeout?.();
+    this.#cancelTimeout = this.host.clock.after(this.work.timeoutMs, () => this.#timeOut());
+  }
+
+  make(content: () => Content): void {
+    this.host.sent(this, this.work);
+    this.heartbeat();
+    let sent: Promise<Outcome>;
+    try {
+      const { request, scope, key } = content();
+      this.key = key;
+      this.scope = scope;
+      sent = this.work.action.send(request, this);
+    } catch (error) {
+      sent = Promise.reject(error);
+    }
+    sent.then(
+      (outcome) => this.#finish(outcome),
+      (error) => {
+        if (error instanceof Fault) this.#finish({ type: 'fail', error: causeOf(error), divisible: true });
+        else if (!this.#ended) this.host.crash(error);
+      },
+    );
+  }
+
+  abort(): void {
+    if (!this.#end()) return;
+    this.#aborted = true;
+    this.#listener?.();
+    this.#controller?.abort();
+  }
+
+  #timeOut(): void {
+    this.abort();
+    const message = `timed out: no answer within ${formatDuration(this.work.timeoutMs)}`;
+    this.#tell({ type: 'trouble', kind: 'timeout', error: { code: 'timeout', message } });
+  }
+
+  #finish(outcome: Outcome): void {
+    if (this.#end()) this.#tell(outcome);
+  }
+
+  #tell(outcome: Outcome): void {
+    try {
+      this.report(outcome);
+    } catch (error) {
+      this.host.crash(error);
+    }
+  }
+
+  #end(): boolean {
+    if (this.#ended) return false;
+    this.#ended = true;
+    this.#cancelTimeout?.();
+    this.host.landed(this, this.work, this.host.clock.elapsed() - this.#startedAt);
+    return true;
+  }
+}

@@ -1,0 +1,141 @@
+import { hash } from 'node:crypto';
+import type { Verdict } from '../core/commands/settle.js';
+import { causeOf } from '../core/finish.js';
+import type { Gate } from '../services/gate.js';
+import type { Delivered } from '../services/parcel.js';
+import type { Pending } from '../services/service.js';
+import { excerpt } from '../value/excerpt.js';
+import { Fault } from '../value/fault.js';
+import { describeType, type Json, toText } from '../value/json.js';
+import { measure } from '../value/measure.js';
+import type { Batching, Work } from './action.js';
+import { Delivery, type DeliveryHost, verdictOf } from './delivery.js';
+import type { Content } from './live-call.js';
+import type { Task } from './task.js';
+
+/** Large items go in smaller calls, so that a request stays within what servers and memory take. */
+const sharedBytesMax = 16 * 1024 * 1024;
+
+/** One call for the tasks of several documents. It takes members until it is full or the gate lets it go. */
+export class SharedDelivery extends Delivery {
+  readonly #batching: Batching;
+  #content: Content | undefined;
+  #bytes = 0;
+  #gatheredCost = 0;
+  #started = false;
+  /** It, or the call that it is half of, has failed in a way that may pass. */
+  #failedBefore = false;
+  #cancelWait: (() => void) | undefined;
+  #onSeal: (() => void) | undefined;
+
+  constructor(host: DeliveryHost, gate: Gate, work: Work, tasks: Task[], onSeal?: () => void) {
+    super(host, gate, work, tasks);
+    this.#batching = work.batching as Batching;
+    this.#onSeal = onSeal;
+  }
+
+  /** Gives false, and takes no more, if the task does not fit. */
+  admit(task: Task): boolean {
+    const { size, costMax, waitMs } = this.#batching;
+    const bytes = this.#bytes + measure(task.request as Json);
+    const cost = this.#gatheredCost + (task.cost ?? 0);
+    const fits = bytes <= sharedBytesMax && cost <= Math.min(costMax, this.gate.rates?.costMax ?? cost);
+    if (this.tasks.length > 0 && !fits) {
+      this.#dispatch();
+      return false;
+    }
+    this.tasks.push(task);
+    task.holder = this;
+    this.#bytes = bytes;
+    this.#gatheredCost = cost;
+    if (this.#started) this.cost = cost;
+    if (this.tasks.length >= size) this.#dispatch();
+    else if (!this.#started) this.#cancelWait ??= this.host.clock.after(waitMs, () => this.start());
+    return true;
+  }
+
+  override start(): void {
+    if (this.#started) return;
+    this.#started = true;
+    this.#cancelWait?.();
+    super.start();
+  }
+
+  /** Once the request is made, a member that leaves is still in it; its result is then dropped. */
+  override remove(task: Task): void {
+    if (!this.#content) this.tasks.splice(this.tasks.indexOf(task), 1);
+    if (this.tasks.some((other) => !other.aborted)) return;
+    this.#seal();
+    this.#cancelWait?.();
+    super.remove(task);
+  }
+
+  override whyWaiting(): string {
+    return this.#started ? super.whyWaiting() : `${this.gate.service.name}: more items for a batched call`;
+  }
+
+  protected override content(): Content {
+    this.#seal();
+    if (this.#content) return this.#content;
+    const key = hash('sha256', this.tasks.map(({ scope }) => scope.seed).join(), 'base64url').slice(0, 32);
+    const batch = this.tasks.map(({ request }) => request as Json);
+    const scope = { ...(this.tasks[0] as Task).scope, batch, seed: key };
+    this.#content = { request: this.work.action.prepare(scope), scope, key };
+    return this.#content;
+  }
+
+  protected override conclude(outcome: Exclude<Delivered, Pending>, ms: number | undefined): void {
+    const { tasks } = this;
+    let verdict: Verdict;
+    if (outcome.type === 'output') {
+      try {
+        const results = this.#resultsOf(outcome.result);
+        for (const [index, task] of tasks.entries())
+          this.host.settle(task, { type: 'output', result: results[index] }, ms);
+        return;
+      } catch (error) {
+        const reply = excerpt(toText(outcome.result ?? null));
+        verdict = { type: 'retry', error: { ...causeOf(error), reply }, fresh: true };
+      }
+    } else verdict = verdictOf(outcome);
+
+    const divisible =
+      outcome.type === 'fail' ? outcome.divisible : outcome.type !== 'trouble' || outcome.kind !== 'refused';
+    const spared = outcome.type !== 'trouble' || this.gate.service.care !== 'count';
+    if (tasks.length === 1 || !divisible || !spared) for (const task of tasks) this.host.settle(task, verdict, ms);
+    else if (outcome.type === 'trouble' && !this.#failedBefore) this.#resend([tasks]);
+    else this.#resend([tasks.slice(0, tasks.length >> 1), tasks.slice(tasks.length >> 1)]);
+  }
+
+  #resultsOf(result: Json | undefined): Json[] {
+    const results = this.#batching.results({ ...(this.#content as Content).scope, result });
+    if (!Array.isArray(results)) {
+      throw new Fault('batch', `the batched call's results are ${describeType(results)}, not a list (batch.results)`);
+    }
+    if (results.length !== this.tasks.length) {
+      const counts = `${results.length} results for ${this.tasks.length} ${this.tasks.length === 1 ? 'item' : 'items'}`;
+      throw new Fault('batch', `the batched call's reply has the wrong length: ${counts}`);
+    }
+    return results;
+  }
+
+  #resend(groups: Task[][]): void {
+    for (const group of groups) {
+      const tasks = group.filter(({ aborted }) => !aborted);
+      if (tasks.length === 0) continue;
+      const next = new SharedDelivery(this.host, this.gate, this.work, tasks);
+      next.#failedBefore = next.suspect = true;
+      next.start();
+    }
+  }
+
+  #dispatch(): void {
+    this.#seal();
+    this.start();
+  }
+
+  #seal(): void {
+    this.#onSeal?.();
+    this.#onSeal = undefined;
+  }
+}

@@ -1,0 +1,55 @@
+import type { JobEvent } from '../core/events.js';
+import { nodesOf, type Plan } from '../core/plan.js';
+
+/** What one step did while this engine ran. */
+export interface StepTally {
+  step: string;
+  completed: number;
+  skipped: number;
+  failed: number;
+  /** Requests sent: polls and refused ones count, and a batched call counts once. */
+  calls: number;
+  /** Time spent in those calls. */
+  callMs: number;
+  /** Attempts that failed and were followed by another. */
+  retries: number;
+  /** Results that came from the cache or an earlier batch. */
+  reused: number;
+  cost: number;
+}
+
+/** Sets a called pipeline's steps apart from the caller's in reports. */
+export function stepPrefix(pipeline: string, root: string): string {
+  return pipeline === root ? '' : `${pipeline}.`;
+}
+
+export class Tally {
+  readonly #steps = new Map<string, StepTally>();
+
+  constructor(root: Plan) {
+    for (const { node, plan } of nodesOf(root)) this.of(stepPrefix(plan.name, root.name) + node.id);
+  }
+
+  get steps(): StepTally[] {
+    return [...this.#steps.values()];
+  }
+
+  of(step: string): StepTally {
+    let tally = this.#steps.get(step);
+    if (!tally) {
+      tally = { step, completed: 0, skipped: 0, failed: 0, calls: 0, callMs: 0, retries: 0, reused: 0, cost: 0 };
+      this.#steps.set(step, tally);
+    }
+    return tally;
+  }
+
+  count(event: JobEvent, prefix: string): void {
+    if (event.type === 'completed') {
+      const tally = this.of(prefix + event.step);
+      tally.completed++;
+      if (event.call?.reused) tally.reused++;
+    } else if (event.type === 'skipped') this.of(prefix + event.step).skipped++;
+    else if (event.type === 'failed' || event.type === 'tolerated') this.of(prefix + event.step).failed++;
+    else if (event.type === 'attemptFailed' && event.retryAt !== undefined) this.of(prefix + event.step).retries++;
+  }
+}

@@ -1,0 +1,32 @@
+import type { Verdict } from '../core/commands/settle.js';
+import type { CallRecord } from '../core/events.js';
+import type { Attempt } from '../core/job.js';
+import type { Json } from '../value/json.js';
+import type { Scope } from '../value/scope.js';
+import type { Work } from './action.js';
+
+/** Whatever a task is with at the moment: a call, a batch being gathered, another task's identical call. */
+export interface Holder {
+  remove(task: Task): void;
+  whyWaiting(): string;
+}
+
+/** One attempt at an action, from when it is durable until its result is. */
+export interface Task {
+  readonly work: Work;
+  readonly scope: Scope;
+  readonly attempt: Readonly<Attempt>;
+  /** The batch whose spare results it may use, if there are any. */
+  readonly sparesOf: number | undefined;
+  /** Its job, or this step, has failed before. */
+  readonly retried: boolean;
+  /** Its own request or, where calls are shared, its item. */
+  request: unknown;
+  cost: number | undefined;
+  digest: string | undefined;
+  holder: Holder | undefined;
+  aborted: boolean;
+  /** Gives whether the result was taken as the step's. */
+  settle(verdict: Verdict, call: CallRecord): boolean;
+  accept(handle: Json, address: string | undefined): void;
+}
