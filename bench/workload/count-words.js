@@ -1,3 +1,3 @@
-export function countWords({ doc }) {
+export function countWords(doc) {
   return doc.text.split(' ').length;
 }

@@ -57,12 +57,10 @@ export const features = {
     text.replace(/\s+/g, ' '),
   ),
   script: withExtraStep('plus a script step', { script: "return doc.text.split(' ').length;" }, (doc) =>
-    countWords({ doc }),
+    countWords(doc),
   ),
   function: {
-    ...withExtraStep('plus a function step', { function: './count-words.mjs#countWords' }, (doc) =>
-      countWords({ doc }),
-    ),
+    ...withExtraStep('plus a function step', { function: './count-words.mjs#countWords' }, (doc) => countWords(doc)),
     modules: { 'count-words.mjs': new URL('./count-words.js', import.meta.url) },
   },
   chunk: withExtraStep('plus chunk by sentence', { chunk: { text: '${doc.text}', by: 'sentence' } }, checkedSentences),

@@ -4,9 +4,7 @@ import { formatPath, listIndex, type Path } from './path.js';
 
 /** What a task did to the document. */
 export type Change<Value = Json> =
-  | { op: 'set'; path: Path; value: Value }
-  | { op: 'insert'; path: Path; value: Value }
-  | { op: 'remove'; path: Path };
+  { op: 'set'; path: Path; value: Value } | { op: 'insert'; path: Path; value: Value } | { op: 'remove'; path: Path };
 
 /** The changes that put a value at a path. At the top, its members are merged in. */
 export function writeInto(path: Path, value: Json): Change[] {

@@ -23,7 +23,8 @@ export function formatDuration(ms: number): string {
   if (ms < 999.5) return `${Math.round(ms)}ms`;
   if (ms < 59_950) return `${Number((ms / 1000).toFixed(1))}s`;
   const whole = Math.round(ms / 1000) * 1000;
-  const [large, small] = whole >= unitMs.d ? (['d', 'h'] as const) : whole >= unitMs.h ? (['h', 'm'] as const) : (['m', 's'] as const);
+  const [large, small] =
+    whole >= unitMs.d ? (['d', 'h'] as const) : whole >= unitMs.h ? (['h', 'm'] as const) : (['m', 's'] as const);
   const rest = Math.floor((whole % unitMs[large]) / unitMs[small]);
   return `${Math.floor(whole / unitMs[large])}${large}${rest ? ` ${rest}${small}` : ''}`;
 }

@@ -37,8 +37,8 @@ export function putMember<Value>(object: Record<string, Value>, key: string, val
 }
 
 /** Compact JSON. Lone surrogates are escaped, so the text is always valid Unicode. */
-export function stringify(value: Json | object): string {
-  const text = JSON.stringify(value);
+export function stringify(value: Json | object, indent?: number): string {
+  const text = JSON.stringify(value, null, indent);
   return text.includes(numberMark) ? text.replace(markedNumber, '$1') : text;
 }
 

@@ -8,6 +8,7 @@ export interface Limits {
   replyBytes: number;
   expressionMs: number;
   expressionMemoryBytes: number;
+  scriptMemoryBytes: number;
 }
 
 export const defaultLimits: Readonly<Limits> = {
@@ -15,6 +16,7 @@ export const defaultLimits: Readonly<Limits> = {
   replyBytes: 64 * mebibyte,
   expressionMs: 1000,
   expressionMemoryBytes: 256 * mebibyte,
+  scriptMemoryBytes: 256 * mebibyte,
 };
 
 /** Fixed, because printing and copying values recurse. */

@@ -1,4 +1,4 @@
-import { ExactNumber } from '../value/json.js';
+import { ExactNumber } from './json.js';
 
 /**
  * The digits of an integer beyond 2^53 in a JSON value, else undefined. The parser leaves such an integer

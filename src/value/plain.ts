@@ -1,6 +1,7 @@
 import { Fault } from './fault.js';
 import { ExactNumber, type Json, type JsonObject, putMember } from './json.js';
 import { nestingMax, tooDeep } from './limits.js';
+import { longDigits } from './long-integer.js';
 
 /** JSON as users' code sees it: an integer beyond 2^53 is a BigInt. */
 export type Value = null | boolean | number | bigint | string | Value[] | Document;
@@ -8,6 +9,8 @@ export type Document = { [key: string]: Value };
 
 /** A copy that users' code may change at will. */
 export function toPlain(value: Json): Value {
+  const digits = longDigits(value);
+  if (digits !== undefined) return BigInt(digits);
   if (typeof value !== 'object' || value === null) return value;
   if (value instanceof ExactNumber) return value.toPrimitive();
   if (Array.isArray(value)) return value.map(toPlain);
@@ -19,7 +22,8 @@ export function toPlain(value: Json): Value {
 /** A copy of what users' code made, by the rules of `JSON.stringify`, but refusing what those would lose. */
 export function fromPlain(value: unknown, depth = 0): Json | undefined {
   if (value === undefined || value === null || typeof value === 'string' || typeof value === 'boolean') return value;
-  if (typeof value === 'bigint') return Number.isSafeInteger(Number(value)) ? Number(value) : new ExactNumber(`${value}`);
+  if (typeof value === 'bigint')
+    return Number.isSafeInteger(Number(value)) ? Number(value) : new ExactNumber(`${value}`);
   if (typeof value === 'number') {
     if (!Number.isFinite(value)) throw notJson(String(value));
     return value === 0 ? 0 : value;

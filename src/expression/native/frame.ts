@@ -1,6 +1,6 @@
 import { ExactNumber } from '../../value/json.js';
+import { longDigits } from '../../value/long-integer.js';
 import type { Scope } from '../../value/scope.js';
-import { longDigits } from '../long-integer.js';
 
 /** One native evaluation. Its values are JSON, except that undefined may appear anywhere. */
 export interface Frame {

@@ -1,0 +1,63 @@
+import { existsSync } from 'node:fs';
+import { readdir, stat } from 'node:fs/promises';
+import { join } from 'node:path';
+import { openSqliteStore } from '../store/sqlite/store.js';
+import { retireSuperseded } from './choose.js';
+import { removeAbandonedSpools } from './inputs.js';
+import { defaultDataFolder } from './run.js';
+
+export interface CleanOptions {
+  data?: string | undefined;
+  /** Also the batches that are unfinished or have failures, which then cannot be resumed. */
+  all?: boolean | undefined;
+  /** Drop only the cached results that have expired. */
+  keepCache?: boolean | undefined;
+  onNotice?: ((message: string) => void) | undefined;
+}
+
+export interface Cleaned {
+  batches: number;
+  /** Batches that were left, as they can be resumed. */
+  kept: number;
+  cached: number;
+  bytes: number;
+}
+
+/** Frees the disk: removes the completed batches and the cache. */
+export async function clean({
+  data = defaultDataFolder,
+  all,
+  keepCache,
+  onNotice,
+}: CleanOptions = {}): Promise<Cleaned> {
+  if (!existsSync(join(data, 'millrace.db'))) return { batches: 0, kept: 0, cached: 0, bytes: 0 };
+  const onWait = (holder: string) => onNotice?.(`Waiting for ${holder}, which is using ${data}.`);
+  const store = await openSqliteStore(data, { purpose: 'clean', onWait });
+  try {
+    const before = await sizeOf(data);
+    await retireSuperseded(store);
+    const batches = await store.batches();
+    const doomed = batches.filter(({ status }) => all || status === 'completed');
+    // Marked first, so that a crash cannot leave half a batch to be resumed.
+    for (const { id } of doomed) await store.setBatchStatus(id, 'superseded');
+    await retireSuperseded(store);
+    const cached = await store.dropCache(Date.now(), keepCache ? 'expired' : 'all');
+    await store.sweep();
+    await removeAbandonedSpools(data);
+    const bytes = Math.max(0, before - (await sizeOf(data)));
+    return { batches: doomed.length, kept: batches.length - doomed.length, cached, bytes };
+  } finally {
+    await store.close();
+  }
+}
+
+async function sizeOf(folder: string): Promise<number> {
+  let bytes = 0;
+  for (const name of await readdir(folder, { recursive: true })) {
+    bytes += await stat(join(folder, name)).then(
+      ({ size }) => size,
+      () => 0,
+    );
+  }
+  return bytes;
+}

@@ -1,0 +1,105 @@
+import { randomBytes } from 'node:crypto';
+import { Engine } from '../engine/engine.js';
+import type { Pipeline } from '../pipeline/load.js';
+import { systemClock } from '../services/clock.js';
+import type { Choice } from './choose.js';
+import { type Collecting, Collector } from './collect.js';
+import { feed } from './feed.js';
+import { bySignal, interruptionOf } from './interruption.js';
+import { Ledger } from './ledger.js';
+import type { Interruption, RunOptions, Summary } from './options.js';
+
+const progressEveryMs = 250;
+
+export type Driving = Pick<Collecting, 'inputs' | 'store' | 'output' | 'failures'> & {
+  pipeline: Pipeline;
+  choice: Choice;
+  data: string;
+};
+
+/** Runs the engine on a batch, between its input and its writers, until all is written or something stops it. */
+export async function drive(parts: Driving, options: RunOptions): Promise<Omit<Summary, 'ms' | 'failedFile'>> {
+  const { pipeline, store, choice, output, data } = parts;
+  const { signal, forceSignal, onProgress } = options;
+  const { batch } = choice;
+  const ledger = new Ledger();
+  let interruption: Interruption | undefined;
+  let bug: { error: unknown } | undefined;
+  const interrupt = (reason: Interruption) => {
+    interruption ??= reason;
+    ledger.halt();
+  };
+  const fail = (error: unknown) => {
+    const reason = interruptionOf(error, data);
+    if (reason) return interrupt(reason);
+    bug ??= { error };
+    ledger.halt();
+  };
+  const engine = new Engine({
+    journal: store,
+    blobs: store.blobs,
+    clock: systemClock,
+    plan: pipeline.plan,
+    batch: { id: batch.id, pipelineId: batch.pipelineId, hasSpares: await store.hasSpares(batch.lineage) },
+    nonce: randomBytes(9).toString('hex'),
+    onEnded: (job, position, bytes) => ledger.ended(job, position, bytes),
+    onRoom: () => ledger.roomBell.ring(),
+    onNotice: (message) => options.onNotice?.(message),
+    onOutage: (message) => interrupt({ kind: 'outage', message }),
+    onCrash: fail,
+  });
+  const collector = new Collector({ ...parts, batchId: batch.id, ledger, onResult: options.onResult });
+
+  const onSignal = () => interrupt(bySignal);
+  const onForce = () => {
+    onSignal();
+    engine.stop();
+  };
+  signal?.addEventListener('abort', onSignal);
+  forceSignal?.addEventListener('abort', onForce);
+  if (signal?.aborted || forceSignal?.aborted) onSignal();
+  const ticker = setInterval(() => {
+    // A stream's reader should not wait for a buffer to fill.
+    if (typeof options.output === 'object') output?.flush().catch(fail);
+    const { counts, earlier, total, fed: totalIsExact } = ledger;
+    onProgress?.({
+      ...counts,
+      earlier,
+      total,
+      totalIsExact,
+      inFlight: engine.inFlight,
+      waits: engine.waits,
+      services: engine.services,
+    });
+  }, progressEveryMs);
+
+  let limited = false;
+  const feeding = async () => {
+    try {
+      limited = await feed({ ...parts, engine, ledger, limit: options.limit ?? Number.POSITIVE_INFINITY });
+    } catch (error) {
+      fail(error);
+    }
+    if (ledger.halted) return;
+    ledger.total = ledger.frontier;
+    ledger.fed = true;
+    ledger.resultBell.ring();
+  };
+  // The collector may be stuck behind a reader that has stopped reading, which must not keep new calls going.
+  await Promise.race([Promise.all([feeding(), collector.collect().catch(fail)]), ledger.whenHalted]);
+  await engine.drain();
+  clearInterval(ticker);
+  signal?.removeEventListener('abort', onSignal);
+  forceSignal?.removeEventListener('abort', onForce);
+  if (bug) throw bug.error;
+  const { counts, earlier } = ledger;
+  return {
+    ...counts,
+    earlier,
+    written: collector.written,
+    steps: engine.tally.steps,
+    causes: collector.causes,
+    limited,
+    interruption,
+  };
+}

@@ -1,0 +1,98 @@
+import type { Cause } from '../core/events.js';
+import type { StepTally } from '../engine/tally.js';
+import type { Wait } from '../engine/waits.js';
+import type { ReadOptions } from '../formats/read.js';
+import type { ServiceState } from '../services/gate.js';
+import type { Value } from '../value/plain.js';
+
+/** A file, a stream of a file's bytes, or documents. */
+export type Input =
+  string | { stream: AsyncIterable<Uint8Array> } | { documents: Iterable<object> | AsyncIterable<object> };
+
+export interface RunOptions extends Omit<ReadOptions, 'documentBytes'> {
+  input: Input | Input[];
+  /** A file, which is put in place whole, or a stream for JSON Lines. */
+  output?: string | NodeJS.WritableStream | undefined;
+  /** Default: beside the output, or else in the data folder. */
+  failed?: string | undefined;
+  /** Default: `.millrace`. */
+  data?: string | undefined;
+  /** Only the first so many documents. */
+  limit?: number | undefined;
+  /** Start over, even if the last batch is unfinished. */
+  fresh?: boolean | undefined;
+  /** Reuse the identical calls of the last batch, even if it completed. */
+  reuse?: boolean | undefined;
+  /** Ends the run once the calls in flight have finished. */
+  signal?: AbortSignal | undefined;
+  /** Ends the run at once; the calls in flight will be made again. */
+  forceSignal?: AbortSignal | undefined;
+  /** Each document's result in input order; on a resume, the earlier ones too. */
+  onResult?: ((result: Result) => void | Promise<void>) | undefined;
+  onProgress?: ((progress: Progress) => void) | undefined;
+  /** Which batch this is, whom it waits for, services that pause and come back. */
+  onNotice?: ((message: string) => void) | undefined;
+}
+
+export interface Result {
+  /** In the input, from 0. */
+  position: number;
+  status: 'completed' | 'dropped' | 'failed';
+  /** One for a completed document; after a split, one for each copy that came through. */
+  outputs: Value[];
+  error?: (Cause & { step?: string | undefined }) | undefined;
+  /** Why a `stop` step ended it. */
+  reason?: string | undefined;
+}
+
+export interface Counts {
+  completed: number;
+  dropped: number;
+  failed: number;
+}
+
+export interface Progress extends Counts {
+  /** Of those, how many an earlier run had finished. */
+  earlier: number;
+  /** An estimate, until all the input has been read. */
+  total: number;
+  totalIsExact: boolean;
+  inFlight: number;
+  waits: Wait[];
+  services: ServiceState[];
+}
+
+/** Failed documents with the same cause. */
+export interface CauseGroup extends Cause {
+  step: string;
+  count: number;
+  /** The first of them, as `file:line`. */
+  first: string;
+}
+
+/** Why a run ended before its input did. Running it again goes on from there. */
+export interface Interruption {
+  kind: 'signal' | 'outage' | 'disk' | 'input' | 'output';
+  message: string;
+}
+
+export interface Summary extends Counts {
+  earlier: number;
+  /** How many outputs were written. */
+  written: number;
+  ms: number;
+  /** What this run did, step by step. */
+  steps: StepTally[];
+  /** Commonest first. */
+  causes: CauseGroup[];
+  /** Set when the file was written. */
+  failedFile: string | undefined;
+  /** `limit` left documents unread. */
+  limited: boolean;
+  interruption: Interruption | undefined;
+}
+
+/** The run cannot start as it was asked for. No call has been made. */
+export class UsageError extends Error {
+  override readonly name = 'UsageError';
+}

@@ -1,0 +1,77 @@
+import { hash } from 'node:crypto';
+import { rm } from 'node:fs/promises';
+import { type OutputWriter, openOutput } from '../formats/write.js';
+import type { Pipeline } from '../pipeline/load.js';
+import { openSqliteStore } from '../store/sqlite/store.js';
+import type { Store } from '../store/store.js';
+import { chooseBatch } from './choose.js';
+import { drive } from './drive.js';
+import { Inputs } from './inputs.js';
+import { bySignal, interruptionOf } from './interruption.js';
+import { type RunOptions, type Summary, UsageError } from './options.js';
+import { failedPathOf, refuseOverwrite, statOf } from './targets.js';
+
+export const defaultDataFolder = '.millrace';
+
+/**
+ * Takes a batch of documents through a pipeline. Whatever stops it, calling it again goes on from there.
+ * Failed documents and interruptions are in the summary; it rejects only if it cannot start as asked.
+ */
+export async function run(pipeline: Pipeline, options: RunOptions): Promise<Summary> {
+  const startedAt = performance.now();
+  const { data = defaultDataFolder, format, delimiter, headerLine, encoding, limit } = options;
+  if (options.fresh && options.reuse) throw new UsageError('--fresh and --reuse contradict each other; choose one');
+  if (limit !== undefined && !(Number.isInteger(limit) && limit >= 0))
+    throw new UsageError('the limit must be a whole number');
+  const failedPath = failedPathOf(options, data);
+  refuseOverwrite(options, failedPath, pipeline.files, data);
+  const signal = AbortSignal.any([options.signal, options.forceSignal].filter((each) => each !== undefined));
+  const inputs = new Inputs(
+    { format, delimiter, headerLine, encoding, documentBytes: pipeline.limits.documentBytes },
+    signal,
+  );
+  const summary: Summary = {
+    ...{ completed: 0, dropped: 0, failed: 0, earlier: 0, written: 0, ms: 0, steps: [], causes: [] },
+    ...{ failedFile: undefined, limited: false, interruption: undefined },
+  };
+  let store: Store | undefined;
+  const writers: OutputWriter[] = [];
+  let started = false;
+  try {
+    // Before the lock, or two runs in one shell pipeline would wait for each other.
+    await inputs.gather([options.input].flat(), data);
+    const onWait = (holder: string) => options.onNotice?.(`Waiting for ${holder}, which is using ${data}.`);
+    store = await openSqliteStore(data, { purpose: `run ${pipeline.name}`, onWait, signal });
+    const tag = hash('sha256', store.secret).slice(0, 8);
+    const output = options.output === undefined ? undefined : await openOutput(options.output, { tag });
+    if (output) writers.push(output);
+    const failures = await openOutput(failedPath, { tag, format: 'jsonl' });
+    writers.push(failures);
+
+    started = true;
+    const choice = await chooseBatch(store, pipeline, inputs, options);
+    Object.assign(summary, await drive({ pipeline, inputs, store, choice, output, failures, data }, options));
+    if (!summary.interruption) {
+      if (summary.failed > 0) await failures.finish();
+      await output?.finish();
+      if (summary.failed > 0) summary.failedFile = failedPath;
+      // An earlier run's failures are no longer true.
+      else if (!failedPath.startsWith('/dev/') && statOf(failedPath)?.isFile()) await rm(failedPath);
+
+      const completed = summary.failed === 0 && !summary.limited;
+      if (completed) await store.dropSpares(choice.batch.lineage);
+      if (choice.retired) await store.sweep();
+      // Last of all: from here on, the same command calls everything again.
+      if (completed) await store.setBatchStatus(choice.batch.id, 'completed');
+    }
+  } catch (error) {
+    summary.interruption = signal.aborted && error === signal.reason ? bySignal : interruptionOf(error, data);
+    const { kind } = summary.interruption ?? {};
+    if (!kind || (!started && (kind === 'input' || kind === 'output'))) throw error;
+  } finally {
+    for (const writer of writers) await writer.discard();
+    await store?.close();
+    await inputs.close();
+  }
+  return { ...summary, ms: performance.now() - startedAt };
+}

@@ -1,0 +1,19 @@
+import { nodesOf } from '../core/plan.js';
+import { loadPipeline } from '../pipeline/load.js';
+import { DefinitionError } from '../pipeline/mistakes.js';
+import { plural } from './terminal.js';
+
+export async function checkCommand(files: string[]): Promise<number> {
+  let exitCode = 0;
+  for (const file of files) {
+    try {
+      const { plan } = await loadPipeline(file);
+      console.log(`${file}: ok, ${plural([...nodesOf(plan)].length, 'step')}`);
+    } catch (error) {
+      if (!(error instanceof DefinitionError)) throw error;
+      console.error(error.message);
+      exitCode = 2;
+    }
+  }
+  return exitCode;
+}

@@ -1,0 +1,74 @@
+#!/usr/bin/env node
+import { createRequire } from 'node:module';
+import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
+import { printable } from './terminal.js';
+
+/** Mistakes of the caller's, as opposed to bugs, which keep their stack. */
+const refusals = ['DefinitionError', 'UsageError', 'InputError', 'OutputError', 'StoreError'];
+
+function wholeNumber(text: string): number {
+  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('It must be a whole number above 0.');
+  return Number(text);
+}
+
+const dataOption = () => new Option('--data <dir>', 'the folder for progress and results').default('.millrace');
+
+const program = new Command('millrace')
+  .description('Takes documents through a pipeline of services, and never loses one.')
+  .version(createRequire(import.meta.url)('millrace/package.json').version)
+  .exitOverride();
+
+// Each command loads its own code, so that none pays for another's start-up.
+program
+  .command('run')
+  .description('run a batch of documents through a pipeline; the same command resumes it')
+  .argument('<pipeline>', 'a YAML or JSON file')
+  .argument('[input...]', 'JSON Lines, JSON, CSV or TSV files, also .gz; - or nothing for standard input')
+  .option('-o, --output <file>', 'JSON Lines, or by its ending .csv, .tsv, .json or .gz (default: standard output)')
+  .option('--failed <file>', 'where failed documents go (default: beside the output)')
+  .option('--limit <n>', 'only the first n documents', wholeNumber)
+  .option('--fresh', 'start over, even if the last batch is unfinished')
+  .option('--reuse', 'reuse the identical calls of the last batch, even if it completed')
+  .addOption(dataOption())
+  .addOption(new Option('--format <format>', "the input's format").choices(['jsonl', 'json', 'csv', 'tsv']))
+  .option('--delimiter <character>', 'between the cells of a table')
+  .option('--header-line <n>', "the line of a table's header", wholeNumber)
+  .option('--encoding <name>', "the input's encoding, such as windows-1252 (default: UTF-8)")
+  .addOption(
+    new Option('--log-level <level>', 'how much to say')
+      .choices(['debug', 'info', 'warn', 'error', 'silent'])
+      .default('info'),
+  )
+  .action(async (pipeline, inputs, flags) => {
+    process.exitCode = await (await import('./run.js')).runCommand(pipeline, inputs, flags);
+  });
+
+program
+  .command('check')
+  .description('report the mistakes in pipeline files, and call nothing')
+  .argument('<pipeline...>')
+  .action(async (files) => {
+    process.exitCode = await (await import('./check.js')).checkCommand(files);
+  });
+
+program
+  .command('clean')
+  .description('free the disk: remove the completed batches and the cache')
+  .option('--keep-cache', 'remove only the cached results that have expired')
+  .option('--all', 'also remove the batches that could still be resumed')
+  .addOption(dataOption())
+  .action(async (flags) => (await import('./clean.js')).cleanCommand(flags));
+
+// With nowhere to complain to, a run should still finish.
+process.stderr.on('error', () => {});
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
+  else if (error instanceof Error && (refusals.includes(error.name) || 'syscall' in error)) {
+    console.error(error.name === 'DefinitionError' ? error.message : `millrace: ${printable(error.message)}`);
+    process.exitCode = 2;
+  } else throw error;
+}
+// A user's module may hold the process open.
+process.stdout.write('', () => process.stderr.write('', () => process.exit()));

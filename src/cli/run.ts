@@ -1,0 +1,52 @@
+import { type RunOptions, UsageError } from '../batch/options.js';
+import { run } from '../batch/run.js';
+import { loadPipeline } from '../pipeline/load.js';
+import { ProgressDisplay } from './progress.js';
+import { describeFailures, describeInterruption, describeOutcome, describeSteps } from './summary.js';
+import { plural, printable } from './terminal.js';
+
+const levels = ['silent', 'error', 'warn', 'info', 'debug'] as const;
+/** A launcher such as npx passes on the Ctrl-C that the terminal has sent already. */
+const echoedSignalMs = 300;
+
+type Flags = Omit<RunOptions, 'input' | 'output'> & { output?: string; logLevel: (typeof levels)[number] };
+
+export async function runCommand(file: string, inputs: string[], { logLevel, ...flags }: Flags): Promise<number> {
+  const pipeline = await loadPipeline(file);
+  if (inputs.length === 0 && process.stdin.isTTY) throw new UsageError('name an input file, or pipe documents in');
+  const says = (level: Flags['logLevel']) => levels.indexOf(logLevel) >= levels.indexOf(level);
+  const toFile = flags.output !== undefined && flags.output !== '-';
+  const display = new ProgressDisplay(process.stderr, says('debug'), !toFile && process.stdout.isTTY);
+  const say = (level: Flags['logLevel'], lines: string[]) => display.say(says(level) ? lines.join('\n') : '');
+
+  const gently = new AbortController();
+  const atOnce = new AbortController();
+  let firstSignalAt: number | undefined;
+  const onSignal = () => {
+    if (firstSignalAt === undefined) {
+      firstSignalAt = performance.now();
+      say('warn', ['Letting the calls in flight finish. Ctrl-C again stops at once, and they will be repeated.']);
+      gently.abort();
+    } else if (performance.now() - firstSignalAt > echoedSignalMs) atOnce.abort();
+  };
+  process.on('SIGINT', onSignal).on('SIGTERM', onSignal);
+
+  const summary = await run(pipeline, {
+    ...flags,
+    input: (inputs.length === 0 ? ['-'] : inputs).map((input) => (input === '-' ? { stream: process.stdin } : input)),
+    output: toFile ? flags.output : process.stdout,
+    signal: gently.signal,
+    forceSignal: atOnce.signal,
+    onNotice: (message) => say('warn', [printable(message)]),
+    onProgress: says('info') ? (progress) => display.update(progress) : undefined,
+  });
+
+  const { interruption, failed, limited, written } = summary;
+  say('info', [describeOutcome(summary), ...describeSteps(summary.steps)]);
+  if (toFile && !interruption)
+    say('info', [`Wrote ${plural(written, 'document')} to ${printable(flags.output ?? '')}.`]);
+  if (limited && !interruption) say('info', ['Without --limit, the same command goes on with the rest.']);
+  say('error', describeFailures(summary));
+  if (interruption) say('error', [describeInterruption(interruption)]);
+  return interruption || failed > 0 ? 1 : 0;
+}

@@ -1,0 +1,65 @@
+import { type ConnectionOptions, createSecureContext } from 'node:tls';
+import { buildConnector, Client, type Dispatcher, EnvHttpProxyAgent, ProxyAgent } from 'undici';
+
+export interface ConnectionSettings {
+  tls?: ConnectionOptions | undefined;
+  /** Without one, `HTTP_PROXY`, `HTTPS_PROXY` and `NO_PROXY` decide. */
+  proxy?: URL | false | undefined;
+}
+
+/** The engine times calls; undici would give up after five minutes. */
+const untimed = { headersTimeout: 0, bodyTimeout: 0 };
+/** Addresses that come from documents have no end. */
+const originsMax = 256;
+
+/** Kept-alive connections, one per call in flight. undici's own pool searches all of them for each call. */
+export class Connections {
+  readonly #idle = new Map<string, Dispatcher[]>();
+  readonly #tls: ConnectionOptions;
+  #connect: buildConnector.connector | undefined;
+  #proxy: Dispatcher | undefined;
+
+  /** Throws if the TLS settings do not fit together. */
+  constructor(private readonly settings: ConnectionSettings) {
+    const { tls } = settings;
+    const given = Object.fromEntries(Object.entries(tls ?? {}).filter(([, value]) => value !== undefined));
+    this.#tls = tls ? { ...given, secureContext: createSecureContext(tls) } : {};
+  }
+
+  take(origin: string): Dispatcher {
+    return this.#idle.get(origin)?.pop() ?? this.#open(origin);
+  }
+
+  giveBack(origin: string, connection: Dispatcher): void {
+    const idle = this.#idle.get(origin);
+    if (idle) {
+      idle.push(connection);
+      return;
+    }
+    // An idle connection closes by itself, so it need only be let go.
+    if (this.#idle.size >= originsMax) this.#idle.delete(this.#idle.keys().next().value as string);
+    this.#idle.set(origin, [connection]);
+  }
+
+  /** After an error, or to give up a connection that is still being made. */
+  discard(connection: Dispatcher): void {
+    if (connection !== this.#proxy) connection.destroy(null, () => {});
+  }
+
+  #open(origin: string): Dispatcher {
+    const { proxy } = this.settings;
+    const options = { ...untimed, requestTls: this.#tls, proxyTunnel: false };
+    if (proxy) {
+      this.#proxy ??= new ProxyAgent({ ...options, uri: proxy.href });
+      return this.#proxy;
+    }
+    const { env } = process;
+    const local = /^https?:\/\/(?:localhost|127\.[\d.]+|\[::1\])(?::|$)/.test(origin);
+    if (proxy === undefined && !local && (env.https_proxy || env.HTTPS_PROXY || env.http_proxy || env.HTTP_PROXY)) {
+      this.#proxy ??= new EnvHttpProxyAgent(options);
+      return this.#proxy;
+    }
+    this.#connect ??= buildConnector(this.#tls as buildConnector.BuildOptions);
+    return new Client(origin, { ...untimed, connect: this.#connect });
+  }
+}

@@ -1,0 +1,73 @@
+import { promisify } from 'node:util';
+import { brotliDecompress, unzip } from 'node:zlib';
+import type { BlobRef, Blobs } from '../store/store.js';
+import { Fault } from '../value/fault.js';
+import type { Json } from '../value/json.js';
+import { tooLarge } from '../value/limits.js';
+import { parse } from '../value/parse.js';
+import type { WireReply } from './exchange.js';
+
+export type ReplyForm = 'json' | 'text' | 'binary';
+
+const utf8 = new TextDecoder('utf-8', { fatal: true });
+const jsonType = /^[^;]*[/+]json\s*(?:;|$)/i;
+const textType =
+  /^(?:text\/|[^;]*[/+](?:xml|yaml|javascript|x-ndjson|jsonl|x-www-form-urlencoded|n-triples)\s*(?:;|$))|;\s*charset=/i;
+
+export function isJsonType(contentType: string): boolean {
+  return contentType === 'application/json' || jsonType.test(contentType);
+}
+
+/** Undoes a compression that the service applied. Throws a Fault. */
+export async function unpack({ headers, body }: WireReply, bytesMax: number): Promise<Buffer> {
+  const encoding = String(headers['content-encoding']).toLowerCase();
+  if (body.length === 0 || !/^(?:(?:x-)?gzip|deflate|br)$/.test(encoding)) return body;
+  try {
+    return await (encoding === 'br' ? promisify(brotliDecompress) : promisify(unzip))(body, {
+      maxOutputLength: bytesMax,
+    });
+  } catch (error) {
+    if (error instanceof RangeError) throw tooLarge('reply', bytesMax);
+    throw new Fault('reply', `the reply's ${encoding} compression is damaged`);
+  }
+}
+
+/** A JSON or text reply as a value; nothing for a binary one. Throws a Fault where it is not what it says it is. */
+export function readValue({ status, headers, body }: WireReply, form: ReplyForm | undefined): Json | undefined {
+  if (form === 'binary') return undefined;
+  const type = headers['content-type']?.toString();
+  if (!form && (status === 204 || (body.length === 0 && !type?.startsWith('text/')))) return null;
+  if (form === 'json' || (!form && type !== undefined && isJsonType(type))) return parseReply(decode(body, type));
+  if (form === 'text' || (type !== undefined && textType.test(type))) return decode(body, type);
+  if (type !== undefined) return undefined;
+  // Small services often name no type.
+  const text = decode(body, type);
+  return /^\s*[[{]/.test(text) ? parseReply(text) : text;
+}
+
+export async function storeBinary({ headers, body }: WireReply, blobs: Blobs): Promise<BlobRef> {
+  const mediaType = headers['content-type']?.toString().split(';', 1)[0]?.trim() || 'application/octet-stream';
+  const blob: BlobRef = { $blob: await blobs.put(body), size: body.length, mediaType };
+  const name = /filename="?([^";]+)/i.exec(String(headers['content-disposition']))?.[1]?.split(/[/\\]/).at(-1);
+  return name ? { ...blob, name } : blob;
+}
+
+function decode(body: Buffer, type = ''): string {
+  const charset = type.includes(';') ? /charset="?([\w-]+)/i.exec(type)?.[1]?.toLowerCase() : undefined;
+  try {
+    if (charset === undefined || charset === 'utf-8') return utf8.decode(body);
+    // Unless it streams, Node.js 20 reads windows-1252 as Latin-1.
+    const decoder = new TextDecoder(charset, { fatal: true });
+    return decoder.decode(body, { stream: true }) + decoder.decode();
+  } catch {
+    throw new Fault('reply', `the reply is not valid ${charset ?? 'UTF-8'} text; if it is bytes, set "reply: binary"`);
+  }
+}
+
+function parseReply(text: string): Json {
+  try {
+    return parse(text);
+  } catch (error) {
+    throw error instanceof SyntaxError ? new Fault('reply', 'the reply is not valid JSON') : error;
+  }
+}

@@ -1,0 +1,208 @@
+import { existsSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
+import { basename, dirname, extname, isAbsolute, join, resolve } from 'node:path';
+import { z } from 'zod';
+import type { RunnablePlan } from '../engine/action.js';
+import { stepPrefix } from '../engine/tally.js';
+import { Secrets } from '../http/secrets.js';
+import { builtInKinds } from '../steps/built-in.js';
+import type { StepKind } from '../steps/kind.js';
+import type { Definition } from '../store/store.js';
+import { messageOf } from '../value/fault.js';
+import { getMember, isObject, type Json, stringify } from '../value/json.js';
+import { defaultLimits, type Limits } from '../value/limits.js';
+import type { Path } from '../value/path.js';
+import { Directory } from './directory.js';
+import { Expressions } from './expressions.js';
+import { DefinitionError } from './mistakes.js';
+import { loadExport } from './modules.js';
+import { idsOf } from './outline.js';
+import { commonKeys, controlKinds, type PipelineSettings, pipelineSchema } from './schema.js';
+import { compileService, type Environment } from './services.js';
+import { Source } from './source.js';
+import { branchOf, type Cursor, compileSteps } from './steps.js';
+import type { Unit } from './unit.js';
+import { validate } from './validate.js';
+
+const outageDefaultMs = 10 * 60_000;
+
+/** A checked pipeline, ready to run. */
+export interface Pipeline {
+  readonly name: string;
+  readonly plan: RunnablePlan;
+  readonly limits: Limits;
+  /** As it is stored, with no secret in it. */
+  readonly definition: Definition;
+  /** Equal for two pipelines that would give the same results. */
+  readonly identity: string;
+  /** The files that it was read from. */
+  readonly files: readonly string[];
+}
+
+export interface LoadOptions {
+  /** What `${env.NAME}` reads. Default: `process.env`. */
+  env?: Environment;
+  /** Step kinds of your own. */
+  kinds?: readonly StepKind[];
+}
+
+/** Reads and checks a pipeline file. Throws a DefinitionError that lists its mistakes. */
+export async function loadPipeline(file: string, options: LoadOptions = {}): Promise<Pipeline> {
+  return compilePipeline(new Source(file, await readText(file)), dirname(file), options);
+}
+
+/** @param value The definition, where it holds what its source text cannot, such as functions. */
+export async function compilePipeline(
+  source: Source,
+  folder: string,
+  options: LoadOptions,
+  value?: Json,
+): Promise<Pipeline> {
+  const loader = new Loader(options);
+  const { plan, limits } = await loader.compile(source, folder, [], value);
+  const definition = { name: plan.name, dialect: 'millrace', source: loader.secrets.scrub(source.text) };
+  return { name: plan.name, plan, limits, definition, identity: stringify(loader.identity), files: loader.files };
+}
+
+async function readText(file: string): Promise<string> {
+  const refuse = (message: string, line = 1) => new DefinitionError([{ file, line, column: 1, message }]);
+  const bytes = await readFile(file).catch((error: NodeJS.ErrnoException) => {
+    throw refuse(
+      error.code === 'ENOENT' ? 'there is no such pipeline file' : `cannot read the pipeline (${error.message})`,
+    );
+  });
+  try {
+    return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
+  } catch {
+    const line = bytes.toString().split('\ufffd', 1)[0]?.split('\n').length;
+    throw refuse('this is not UTF-8 text; save the file as UTF-8', line);
+  }
+}
+
+/** Compiles a pipeline and those that it calls. */
+class Loader {
+  readonly secrets = new Secrets();
+  readonly identity: unknown[] = [];
+  readonly files: string[] = [];
+  readonly #directory = new Directory(this.secrets);
+  #rootName: string | undefined;
+
+  constructor(private readonly options: LoadOptions) {}
+
+  async compile(source: Source, folder: string, callers: string[], value = source.value) {
+    this.files.push(source.file);
+    const kinds = await this.#kinds(source, folder);
+    const settings = validate(source, pipelineSchema([...kinds.values()]), value);
+    const name = settings.name ?? basename(source.file, extname(source.file));
+    this.#rootName ??= name;
+    const limits = limitsOf(settings);
+    const outageMs = settings.limits?.outage ?? outageDefaultMs;
+    const expressions = new Expressions(
+      source,
+      limits,
+      new Set(idsOf([...settings.steps, ...(settings.onFailure ?? [])], true)),
+    );
+    const context = {
+      source,
+      folder,
+      expressions,
+      env: this.options.env ?? process.env,
+      secrets: this.secrets,
+      outageMs,
+    };
+    const endpoints = new Map(
+      Object.entries(settings.services ?? {}).map(([key, service]) => [
+        key,
+        this.#directory.share(compileService(key, service, context)),
+      ]),
+    );
+    this.identity.push(
+      Array.from(endpoints, ([key, { identity }]) => [key, identity]),
+      settings.output,
+    );
+    const unit: Unit = {
+      ...{ source, name, limits, outageMs, expressions, kinds, endpoints },
+      stepPrefix: stepPrefix(name, this.#rootName),
+      directory: this.#directory,
+      identity: this.identity,
+      loadExport: (reference, at) => this.#loadExport(source, folder, reference, at),
+      loadPipeline: (reference, at) =>
+        this.#loadCalled(source, folder, reference, at, [...callers, resolve(source.file)]),
+    };
+    const plan = await compilePlan(unit, settings);
+    source.throwMistakes();
+    return { plan, limits };
+  }
+
+  async #kinds(source: Source, folder: string): Promise<Map<string, StepKind>> {
+    const kinds = new Map([...builtInKinds, ...(this.options.kinds ?? [])].map((kind) => [kind.name, kind]));
+    const use = isObject(source.value) ? getMember(source.value, 'use') : undefined;
+    for (const [index, reference] of (z.array(z.string()).safeParse(use).data ?? []).entries()) {
+      const loaded = await this.#loadExport(source, folder, reference, ['use', index]);
+      for (const kind of (loaded ? [loaded.value].flat() : []) as Partial<StepKind>[]) {
+        const { name = '' } = kind ?? {};
+        if (!name || !kind.schema || !kind.build)
+          source.mistake(['use', index], 'this must export a step kind, or a list of them');
+        else if ([...kinds.keys(), ...controlKinds, ...commonKeys].includes(name))
+          source.mistake(['use', index], `the name "${name}" is taken`);
+        else kinds.set(name, kind as StepKind);
+      }
+    }
+    source.throwMistakes();
+    return kinds;
+  }
+
+  async #loadExport(source: Source, folder: string, reference: string, at: Path) {
+    try {
+      const loaded = await loadExport(reference, folder);
+      this.identity.push(loaded.digest);
+      this.files.push(...loaded.files);
+      return loaded;
+    } catch (error) {
+      source.mistake(at, `cannot load ${reference}: ${messageOf(error)}`);
+      return undefined;
+    }
+  }
+
+  async #loadCalled(source: Source, folder: string, reference: string, at: Path, callers: string[]) {
+    const base = isAbsolute(reference) ? reference : join(folder, reference);
+    const candidates = /\.(ya?ml|json)$/.test(base)
+      ? [base]
+      : ['.yaml', '.yml', '.json'].map((ending) => base + ending);
+    const file = candidates.find((candidate) => existsSync(candidate));
+    if (file === undefined) source.mistake(at, `there is no pipeline file ${candidates[0]}`);
+    else if (callers.includes(resolve(file)))
+      source.mistake(at, 'a pipeline cannot call itself, even through another; use a loop');
+    else return (await this.compile(new Source(file, await readText(file)), dirname(file), callers)).plan;
+    return undefined;
+  }
+}
+
+async function compilePlan(unit: Unit, settings: PipelineSettings): Promise<RunnablePlan> {
+  const { output, onFailure } = settings;
+  const start: Cursor = { names: new Set(['doc', 'input', 'steps', 'job']), steps: new Set(), taken: new Set() };
+  const end = branchOf(start, ...(settings.steps.some(({ split }) => split) ? (['item', 'index'] as const) : []));
+  for (const id of idsOf(settings.steps, false)) end.steps.add(id);
+  const template = output === undefined ? undefined : unit.expressions.template(output, ['output'], end, 'omit');
+  const yields: RunnablePlan['yields'] = template ? (scope) => template.evaluate(scope) as Json : 'document';
+  const steps = await compileSteps(unit, settings.steps, ['steps'], branchOf(start), yields);
+  const afterFailure = branchOf({ ...start, steps: end.steps, taken: end.steps }, 'error');
+  return {
+    name: unit.name,
+    steps,
+    yields,
+    onFailure: onFailure && (await compileSteps(unit, onFailure, ['onFailure'], afterFailure)),
+    timeoutMs: settings.timeout,
+    documentBytesMax: unit.limits.documentBytes,
+  };
+}
+
+function limitsOf({ limits }: PipelineSettings): Limits {
+  return {
+    documentBytes: limits?.documentSize ?? defaultLimits.documentBytes,
+    replyBytes: limits?.replySize ?? defaultLimits.replyBytes,
+    expressionMs: limits?.expressionTime ?? defaultLimits.expressionMs,
+    scriptMemoryBytes: limits?.scriptMemory ?? defaultLimits.scriptMemoryBytes,
+    expressionMemoryBytes: limits?.expressionMemory ?? defaultLimits.expressionMemoryBytes,
+  };
+}

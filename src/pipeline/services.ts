@@ -1,0 +1,204 @@
+import { readFileSync } from 'node:fs';
+import { resolve } from 'node:path';
+import type { Template } from '../expression/template.js';
+import { Endpoint, type Pair } from '../http/endpoint.js';
+import { isCredentialName, type Secrets } from '../http/secrets.js';
+import { lookUpMesosDns, lookUpSrv } from '../services/discovery.js';
+import type { Rate, Service } from '../services/service.js';
+import { Fault, messageOf } from '../value/fault.js';
+import { type Json, type JsonObject, toText } from '../value/json.js';
+import type { Path } from '../value/path.js';
+import type { Expressions } from './expressions.js';
+import { nearest } from './mistakes.js';
+import type { ServiceSettings } from './schema.js';
+import type { Source } from './source.js';
+
+export type Environment = Readonly<Record<string, string | undefined>>;
+
+export interface ServiceContext {
+  source: Source;
+  folder: string;
+  expressions: Expressions;
+  env: Environment;
+  secrets: Secrets;
+  outageMs: number;
+}
+
+/** Reads the settings of one service, the only part of a pipeline that sees the environment. */
+export function compileService(name: string, settings: ServiceSettings, context: ServiceContext): Endpoint {
+  const reader = new SettingsReader(['services', name], context);
+  const { url, discover, retry, tls, proxy } = settings;
+  if (url !== undefined && discover) reader.mistake(['discover'], 'a service has "url" or "discover", not both');
+  const urls = [url ?? []]
+    .flat()
+    .flatMap((text, index) => reader.url(text, Array.isArray(url) ? ['url', index] : ['url']) ?? []);
+  const service: Service = {
+    name,
+    concurrency: settings.concurrency ?? Number.POSITIVE_INFINITY,
+    rates: [settings.rate ?? []].flat().map((rate) => compileRate(rate)),
+    care: retry?.countOutages ? 'count' : 'spare',
+    outageMs: settings.outage ?? context.outageMs,
+    ...(discover && compileDiscovery(discover, reader)),
+  };
+  const pem = (key: 'ca' | 'cert' | 'key') =>
+    tls?.[key] === undefined ? undefined : reader.pem(tls[key], ['tls', key]);
+  const optional = (text: string | undefined, at: Path) => (text === undefined ? undefined : reader.text(text, at));
+  return new Endpoint(service, {
+    urls,
+    declared: url !== undefined || discover !== undefined,
+    headers: reader.pairs(settings.headers, 'headers'),
+    query: reader.pairs(settings.query, 'query'),
+    tls: tls && {
+      ...{ ca: pem('ca'), cert: pem('cert'), key: pem('key'), rejectUnauthorized: tls.verify ?? true },
+      passphrase: optional(tls.passphrase, ['tls', 'passphrase']),
+      servername: optional(tls.servername, ['tls', 'servername']),
+    },
+    proxy: typeof proxy === 'string' ? reader.url(proxy, ['proxy']) : proxy,
+    secrets: context.secrets,
+    timeoutMs: settings.timeout,
+    retry,
+    mistake: (at, message) => reader.mistake(at, message),
+  });
+}
+
+type RateSettings = Exclude<ServiceSettings['rate'], undefined | unknown[]>;
+
+function compileRate(settings: RateSettings): Rate {
+  const rate: Rate =
+    'windowMs' in settings ? { ...settings, of: 'calls' } : { ...settings.limit, of: settings.of ?? 'calls' };
+  // Half a call a second is one call in two.
+  if (rate.of === 'calls' && rate.limit < 1) return { ...rate, limit: 1, windowMs: rate.windowMs / rate.limit };
+  return rate;
+}
+
+function compileDiscovery(
+  { srv, server, mesosDns, scheme = 'http' }: NonNullable<ServiceSettings['discover']>,
+  reader: SettingsReader,
+): Pick<Service, 'addresses' | 'whereabouts'> {
+  if (srv !== undefined && !mesosDns) {
+    const name = reader.text(srv, ['discover', 'srv']);
+    const dns = server && reader.text(server, ['discover', 'server']);
+    return { whereabouts: `SRV ${name}`, addresses: () => lookUpSrv(name, scheme, dns) };
+  }
+  if (!mesosDns || srv !== undefined) {
+    reader.mistake(['discover'], '"discover" takes one of "srv" and "mesosDns"');
+    return {};
+  }
+  const url = reader.url(mesosDns.url, ['discover', 'mesosDns', 'url']);
+  const service = reader.text(mesosDns.service, ['discover', 'mesosDns', 'service']);
+  return {
+    whereabouts: `${service} in Mesos-DNS ${url?.origin}`,
+    addresses: () => lookUpMesosDns(String(url), service, scheme),
+  };
+}
+
+class SettingsReader {
+  #unset = 0;
+
+  constructor(
+    private readonly base: Path,
+    private readonly context: ServiceContext,
+  ) {}
+
+  mistake(at: Path, message: string): void {
+    this.context.source.mistake([...this.base, ...at], message);
+  }
+
+  text(text: string, at: Path): string {
+    return toText(this.#compile(text, at).value() ?? '');
+  }
+
+  url(text: string, at: Path): URL | undefined {
+    const unset = this.#unset;
+    const url = URL.parse(this.text(text, at));
+    if (url && /^https?:$/.test(url.protocol)) return url;
+    if (this.#unset === unset) this.mistake(at, 'this must be a URL that starts with http:// or https://');
+    return undefined;
+  }
+
+  /** PEM text, or the file that holds it. */
+  pem(text: string, at: Path): string | undefined {
+    const unset = this.#unset;
+    const value = this.text(text, at);
+    if (value.includes('-----BEGIN')) {
+      if (at.at(-1) === 'key') this.context.secrets.add(value);
+      return value;
+    }
+    try {
+      return readFileSync(resolve(this.context.folder, value), 'utf8');
+    } catch (error) {
+      const { code } = error as NodeJS.ErrnoException;
+      if (this.#unset === unset) this.mistake(at, `this is neither PEM text nor a file that can be read (${code})`);
+      return undefined;
+    }
+  }
+
+  pairs(pairs: JsonObject | undefined, key: string): Pair[] {
+    return Object.entries(pairs ?? {}).map(([name, value]) => ({ name, ...this.#compile(value, [key, name]) }));
+  }
+
+  #compile(value: Json, at: Path): { value(): Json | undefined; credential: boolean } {
+    const { expressions, env, secrets } = this.context;
+    const template = expressions.template(
+      value,
+      [...this.base, ...at],
+      { names: new Set(['env']), steps: new Set() },
+      'error',
+    );
+    const variables = template.reads.flatMap(({ path }) =>
+      path[0] === 'env' && path.length > 1 ? String(path[1]) : [],
+    );
+    const sent = at[0] === 'headers' || at[0] === 'query';
+    const namedAsCredential = at[0] !== 'tls' ? sent && isCredentialName(String(at[1])) : at[1] === 'passphrase';
+    const credential = namedAsCredential || variables.some(isCredentialName);
+    const evaluate = () => {
+      const values: JsonObject = {};
+      for (const variable of variables) {
+        const found = env[variable];
+        if (!found) continue;
+        values[variable] = found;
+        if (namedAsCredential || isCredentialName(variable)) secrets.add(found);
+        else if (sent) secrets.addPossible(found);
+      }
+      const result = template.evaluate({
+        env: values,
+        clock: Date.now(),
+        seed: template.constant ? '' : `${Math.random()}`,
+      });
+      if (credential && typeof result === 'string' && at[0] !== 'url') secrets.add(result);
+      return result;
+    };
+    const usable = this.#check(template, at, evaluate);
+    return { value: usable ? evaluate : () => '', credential };
+  }
+
+  #check(template: Template, at: Path, evaluate: () => unknown): boolean {
+    const { source, env } = this.context;
+    const unset = this.#unset;
+    for (const {
+      path: [name, variable],
+      expression,
+      at: within,
+    } of template.reads) {
+      if (name !== 'env') this.#unset++;
+      // With a fallback, as in `env.URL ?? 'http://localhost'`, it may be unset.
+      if (name !== 'env' || variable === undefined || env[variable] || /\?|\|\|/.test(expression)) continue;
+      this.#unset++;
+      const guess = nearest(
+        String(variable),
+        Object.keys(env).filter((other) => env[other]),
+      );
+      const state = env[variable] === '' ? 'is empty' : 'is not set';
+      const message = `the environment variable ${variable} ${state}; export ${variable}=... first${guess ? `, or did you mean ${guess}?` : ''}`;
+      source.mistake([...this.base, ...at, ...within], message, `env.${variable}`);
+    }
+    try {
+      if (this.#unset === unset) evaluate();
+    } catch (error) {
+      if (!(error instanceof Fault)) throw error;
+      this.#unset++;
+      this.mistake(at, this.context.secrets.scrub(messageOf(error)));
+    }
+    return this.#unset === unset;
+  }
+}

@@ -1,0 +1,296 @@
+import type { Evaluate, FanNode, Node, Step } from '../core/plan.js';
+import type { RunnablePlan, Work } from '../engine/action.js';
+import { Fault } from '../value/fault.js';
+import { describeType, isObject, type Json, toText } from '../value/json.js';
+import type { Path } from '../value/path.js';
+import type { ScopeName } from '../value/scope.js';
+import { compileAction } from './actions.js';
+import { type Place, withNames } from './expressions.js';
+import { identityOf, idsOf } from './outline.js';
+import { type ControlSettings, controlKinds, type StepSettings } from './schema.js';
+import type { Unit } from './unit.js';
+import { compileWait } from './wait.js';
+
+const loopTurnsDefault = 1000;
+
+/** A place that moves along as steps are compiled. */
+export interface Cursor extends Place {
+  names: Set<ScopeName>;
+  steps: Set<string>;
+  /** Ids that a step here may not have. Branches of a switch may share one, as only one of them runs. */
+  taken: Set<string>;
+}
+
+type Body<Each = Node<Work>> = Each extends Step ? Omit<Each, keyof Step> : never;
+
+const forCalls = ['retry', 'cost', 'cache', 'batch'];
+const forOutputs = ['pick', 'expect', 'into'];
+/** Keys that would do nothing on a kind, and so are likelier meant for another step. */
+const idleKeys: Record<string, string[]> = {
+  set: ['timeout'],
+  wait: [...forOutputs, 'timeout'],
+  stop: [...forOutputs, 'timeout', 'onError'],
+  split: [...forOutputs, 'onError'],
+};
+
+/** @param yields Given for the pipeline's own steps, where a `split` may stand. */
+export async function compileSteps(
+  unit: Unit,
+  list: unknown[],
+  at: Path,
+  cursor: Cursor,
+  yields?: RunnablePlan['yields'],
+): Promise<Node<Work>[]> {
+  const nodes: Node<Work>[] = [];
+  for (const [index, settings] of (list as StepSettings[]).entries()) {
+    const node = await compileStep(unit, settings, [...at, index], cursor);
+    if (node) nodes.push(node);
+    if (settings.split && !yields) {
+      unit.source.mistakeInKey(
+        [...at, index, 'split'],
+        '"split" can stand only among the pipeline\'s own steps; here, use forEach',
+      );
+    }
+  }
+  // The steps after a split are its copies', and the document's own if the split is skipped.
+  for (const [index, node] of nodes.entries()) {
+    if (node.kind === 'fan' && node.mode.type === 'split')
+      node.body = bodyOf(unit, nodes.slice(index + 1), yields ?? 'document');
+  }
+  return nodes;
+}
+
+async function compileStep(
+  unit: Unit,
+  settings: StepSettings,
+  at: Path,
+  cursor: Cursor,
+): Promise<Node<Work> | undefined> {
+  const { source } = unit;
+  const { id } = settings;
+  if (cursor.taken.has(id)) source.mistake([...at, 'id'], `the id "${id}" is taken by an earlier step`);
+  cursor.taken.add(id);
+  const allKinds = [...unit.kinds.keys(), ...controlKinds];
+  const [kind, second] = allKinds.filter((name) => settings[name] !== undefined);
+  if (second)
+    source.mistakeInKey(
+      [...at, second],
+      `a step has one kind, and this has "${kind}" and "${second}"; make it two steps`,
+    );
+  if (!kind) source.mistake(at, `step "${id}" needs a kind: one of ${allKinds.join(', ')}`);
+
+  const before = withNames({ names: cursor.names, steps: new Set(cursor.steps) });
+  const action = unit.kinds.get(kind ?? '');
+  let body: Body | undefined;
+  if (action) body = await compileAction(unit, action, settings, at, before);
+  else if (kind) {
+    for (const key of [...forCalls, ...(idleKeys[kind] ?? [])].filter((each) => settings[each] !== undefined)) {
+      source.mistakeInKey(
+        [...at, key],
+        `"${key}" does nothing on a ${kind} step; remove it, or move it to the step that it is for`,
+      );
+    }
+    body = await compileControl(
+      unit,
+      kind as keyof ControlSettings,
+      settings as ControlSettings,
+      [...at, kind],
+      cursor,
+    );
+  }
+  const step = compileCommon(unit, settings, at, before);
+  cursor.steps.add(id);
+  unit.identity.push(identityOf(settings, at));
+  return body && { ...step, timeoutMs: action ? undefined : settings.timeout, ...body };
+}
+
+function compileCommon(unit: Unit, settings: StepSettings, at: Path, before: Place): Step {
+  const { expressions } = unit;
+  const { id, when, pick, expect, into, onError } = settings;
+  const picked =
+    pick === undefined ? undefined : expressions.template(pick, [...at, 'pick'], withNames(before, ['result']), 'omit');
+  if (typeof pick === 'string' && picked?.constant) {
+    unit.source.mistake(
+      [...at, 'pick'],
+      `"pick" must read the result; did you mean "\${result.${pick.replace(/^result\./, '')}}"?`,
+    );
+  }
+  const holds =
+    expect === undefined
+      ? undefined
+      : expressions.condition(expect, [...at, 'expect'], withNames(before, ['result', 'output']));
+  return {
+    id,
+    when: when === undefined ? undefined : expressions.condition(when, [...at, 'when'], before),
+    pick: picked && ((scope) => blame('pick', () => picked.evaluate(scope) as Json)),
+    expect:
+      holds &&
+      ((scope) => {
+        if (!blame('expect', () => holds(scope)))
+          throw new Fault('expect', `expect: ${String(expect).trim()} is false`);
+      }),
+    into,
+    onError,
+  };
+}
+
+function blame<Value>(key: string, evaluate: () => Value): Value {
+  try {
+    return evaluate();
+  } catch (error) {
+    throw error instanceof Fault && error.code === 'expression' ? new Fault(key, `${key}: ${error.message}`) : error;
+  }
+}
+
+async function compileControl(
+  unit: Unit,
+  kind: keyof ControlSettings,
+  all: ControlSettings,
+  at: Path,
+  cursor: Cursor,
+): Promise<Body> {
+  const { expressions } = unit;
+  switch (kind) {
+    case 'set': {
+      const value = expressions.template(all.set, at, cursor, 'omit');
+      return { kind, value: (scope) => value.evaluate(scope) as Json };
+    }
+    case 'wait':
+      return { kind, until: compileWait(unit, all.wait, at, cursor) };
+    case 'stop': {
+      const { status = 'completed', reason } =
+        typeof all.stop === 'string' ? { status: all.stop, reason: undefined } : all.stop;
+      const text = reason === undefined ? undefined : expressions.template(reason, [...at, 'reason'], cursor, 'error');
+      return { kind, status, reason: text && ((scope) => toText(text.evaluate(scope) as Json)) };
+    }
+    case 'switch':
+      return compileSwitch(unit, all.switch, at, cursor);
+    case 'parallel':
+      return compileParallel(unit, all.parallel, at, cursor);
+    case 'loop':
+      return compileLoop(unit, all.loop, at, cursor);
+    case 'forEach': {
+      const { steps, concurrency, onError = 'fail' } = all.forEach;
+      const items = compileItems(unit, all.forEach.in, [...at, 'in'], cursor);
+      const body = bodyOf(
+        unit,
+        await compileSteps(unit, steps, [...at, 'steps'], branchOf(cursor, 'item', 'index')),
+        'last',
+      );
+      return fan({ type: 'forEach' }, items, body, concurrency, onError);
+    }
+    case 'split': {
+      const { as, concurrency } = all.split;
+      if (as.length === 0) unit.source.mistake([...at, 'as'], '"as" must name the field that holds each copy\'s item');
+      const items = compileItems(unit, all.split.in, [...at, 'in'], cursor);
+      cursor.names.add('item').add('index');
+      return fan({ type: 'split', as }, items, bodyOf(unit, [], 'document'), concurrency, 'continue');
+    }
+    case 'call':
+      return compileCall(unit, all.call, at, cursor);
+  }
+}
+
+async function compileSwitch(unit: Unit, settings: ControlSettings['switch'], at: Path, cursor: Cursor): Promise<Body> {
+  const branches = [];
+  const ends: Cursor[] = [];
+  for (const [index, { when, steps }] of settings.entries()) {
+    if (when === undefined && index < settings.length - 1) {
+      unit.source.mistake([...at, index], 'a branch without "when" always matches, so it must come last');
+    }
+    ends.push(branchOf(cursor));
+    branches.push({
+      when: when === undefined ? undefined : unit.expressions.condition(when, [...at, index, 'when'], cursor),
+      steps: await compileSteps(unit, steps, [...at, index, 'steps'], ends[index] as Cursor),
+    });
+  }
+  for (const end of ends) rejoin(cursor, end);
+  return { kind: 'switch', branches };
+}
+
+async function compileParallel(
+  unit: Unit,
+  settings: ControlSettings['parallel'],
+  at: Path,
+  cursor: Cursor,
+): Promise<Body> {
+  const branches = [];
+  const ends: Cursor[] = [];
+  for (const [name, steps] of Object.entries(settings)) {
+    const inner = { ...branchOf(cursor), taken: cursor.taken };
+    ends.push(inner);
+    branches.push({ name, steps: await compileSteps(unit, steps, [...at, name], inner) });
+  }
+  for (const end of ends) rejoin(cursor, end);
+  return { kind: 'parallel', branches };
+}
+
+async function compileLoop(
+  unit: Unit,
+  { steps, until, max }: ControlSettings['loop'],
+  at: Path,
+  cursor: Cursor,
+): Promise<Body> {
+  if (until === undefined && max === undefined) unit.source.mistake(at, 'a loop needs "until", "max" or both');
+  const inner = branchOf(cursor, 'index');
+  // A turn can read what the turn before it left.
+  for (const id of idsOf(steps, false)) inner.steps.add(id);
+  const nodes = await compileSteps(unit, steps, [...at, 'steps'], inner);
+  rejoin(cursor, inner);
+  const ends =
+    until === undefined ? undefined : unit.expressions.condition(until, [...at, 'until'], withNames(inner, ['output']));
+  return { kind: 'loop', steps: nodes, until: ends, max: max ?? loopTurnsDefault };
+}
+
+async function compileCall(
+  unit: Unit,
+  { pipeline, input = '${doc}' }: ControlSettings['call'],
+  at: Path,
+  cursor: Cursor,
+): Promise<Body> {
+  const template = unit.expressions.template(input, [...at, 'input'], cursor, 'omit');
+  const items: Evaluate<Json[]> = (scope) => {
+    const value = template.evaluate(scope);
+    if (!isObject(value))
+      throw new Fault('expression', `a called pipeline's "input" must be an object, not ${describeType(value)}`);
+    return [value];
+  };
+  const body = await unit.loadPipeline(pipeline, [...at, 'pipeline']);
+  return fan({ type: 'call' }, items, body ?? bodyOf(unit, [], 'document'), 1, 'fail');
+}
+
+function compileItems(unit: Unit, value: Json, at: Path, place: Place): Evaluate<Json[]> {
+  const { expressions } = unit;
+  const template =
+    typeof value === 'string'
+      ? expressions.expression(value, at, place, 'omit')
+      : expressions.template(value, at, place, 'omit');
+  return (scope) => {
+    const items = template.evaluate(scope);
+    if (!Array.isArray(items)) throw new Fault('expression', `"in" must be a list, not ${describeType(items)}`);
+    return items;
+  };
+}
+
+function fan(
+  mode: FanNode['mode'],
+  items: Evaluate<Json[]>,
+  body: RunnablePlan,
+  concurrency: number | undefined,
+  onItemError: FanNode['onItemError'],
+): Body {
+  return { kind: 'fan', mode, items, body, concurrency: concurrency ?? Number.POSITIVE_INFINITY, onItemError };
+}
+
+function bodyOf(unit: Unit, steps: Node<Work>[], yields: RunnablePlan['yields']): RunnablePlan {
+  return { name: unit.name, steps, yields, documentBytesMax: unit.limits.documentBytes };
+}
+
+export function branchOf({ names, steps, taken }: Cursor, ...more: ScopeName[]): Cursor {
+  return { names: new Set([...names, ...more]), steps: new Set(steps), taken: new Set(taken) };
+}
+
+function rejoin(cursor: Cursor, end: Cursor): void {
+  for (const id of end.steps) cursor.steps.add(id);
+  for (const id of end.taken) cursor.taken.add(id);
+}

@@ -1,0 +1,25 @@
+import type { RunnablePlan } from '../engine/action.js';
+import type { Endpoint } from '../http/endpoint.js';
+import type { StepKind } from '../steps/kind.js';
+import type { Limits } from '../value/limits.js';
+import type { Path } from '../value/path.js';
+import type { Directory } from './directory.js';
+import type { Expressions } from './expressions.js';
+import type { Source } from './source.js';
+
+/** One pipeline file while it is being compiled. */
+export interface Unit {
+  source: Source;
+  name: string;
+  stepPrefix: string;
+  limits: Limits;
+  outageMs: number;
+  expressions: Expressions;
+  kinds: ReadonlyMap<string, StepKind>;
+  endpoints: ReadonlyMap<string, Endpoint>;
+  directory: Directory;
+  /** Whatever decides the results, and so tells one batch from another. */
+  identity: unknown[];
+  loadExport(reference: string, at: Path): Promise<{ value: unknown; digest: string } | undefined>;
+  loadPipeline(reference: string, at: Path): Promise<RunnablePlan | undefined>;
+}

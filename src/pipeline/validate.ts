@@ -1,0 +1,103 @@
+import type { z } from 'zod';
+import { describeType, type Json } from '../value/json.js';
+import { getPath, type Path } from '../value/path.js';
+import { nearest, suggest } from './mistakes.js';
+import type { Source } from './source.js';
+
+type Issue = z.core.$ZodIssue;
+
+const typeNames: Record<string, string> = {
+  string: 'text',
+  array: 'a list',
+  object: 'a mapping',
+  record: 'a mapping',
+  int: 'a whole number',
+  number: 'a number',
+  boolean: 'true or false',
+};
+
+/** Checks a file against a schema. Throws a DefinitionError that says where each mistake is and how to mend it. */
+export function validate<Schema extends z.ZodType>(
+  source: Source,
+  schema: Schema,
+  value = source.value,
+): z.output<Schema> {
+  const result = schema.safeParse(value, {
+    // An issue does not say which keys would have been right, so they travel as its message.
+    error: (issue) =>
+      issue.code === 'unrecognized_keys' ? Object.keys((issue.inst as z.ZodObject).shape).join(' ') : undefined,
+  });
+  if (result.success) return result.data;
+  report(source, result.error.issues, []);
+  source.throwMistakes();
+  throw result.error;
+}
+
+function report(source: Source, issues: readonly Issue[], base: Path): void {
+  // A misspelt key is one mistake, not also a missing one.
+  const misspelt = new Set(
+    issues.flatMap((issue) =>
+      issue.code === 'unrecognized_keys'
+        ? issue.keys.map((key) => [...issue.path, nearest(key, issue.message.split(' '))].join('.'))
+        : [],
+    ),
+  );
+  for (const issue of issues) {
+    const path = [...base, ...(issue.path as Path)];
+    const value = getPath(source.value, path);
+    if (issue.code === 'unrecognized_keys') {
+      const known = issue.message.split(' ');
+      for (const key of issue.keys) {
+        source.mistakeInKey([...path, key], `unknown key "${key}"${suggest(key, known, 'the keys here are')}`);
+      }
+    } else if (value === undefined && path.length > 0) {
+      if (!misspelt.has(issue.path.join('.')))
+        source.mistakeInKey(path.slice(0, -1), `${nameOf(path)} is missing here`);
+    } else if (issue.code === 'invalid_union') reportUnion(source, issue.errors, path, value);
+    else source.mistake(path, `${nameOf(path)} ${explain(issue, value)}`);
+  }
+}
+
+/** Speaks of the form that the value was evidently meant to have. */
+function reportUnion(source: Source, forms: Issue[][], path: Path, value: Json | undefined): void {
+  const isOtherForm = ([issue]: Issue[]) =>
+    issue?.path.length === 0 &&
+    (issue.code === 'invalid_type' || (issue.code === 'invalid_value' && typeof value !== 'string'));
+  const meant = forms.find((form) => !isOtherForm(form));
+  if (meant) {
+    report(source, meant, path);
+    return;
+  }
+  const expected = new Set(forms.map(([issue]) => (issue ? expectation(issue) : '')));
+  source.mistake(path, `${nameOf(path)} must be ${[...expected].join(' or ')}, not ${describe(value)}`);
+}
+
+function explain(issue: Issue, value: Json | undefined): string {
+  if (issue.code === 'invalid_type') return `must be ${expectation(issue)}, not ${describe(value)}`;
+  if (issue.code === 'invalid_value') {
+    const guess = nearest(String(value), issue.values.map(String));
+    return `must be ${expectation(issue)}${guess ? `; did you mean "${guess}"?` : ''}`;
+  }
+  if (issue.code === 'too_small') {
+    return issue.origin === 'array' || issue.origin === 'string'
+      ? 'must not be empty'
+      : `must be at least ${issue.minimum}`;
+  }
+  return issue.code === 'too_big' ? `must be at most ${issue.maximum}` : issue.message;
+}
+
+function expectation(issue: Issue): string {
+  if (issue.code === 'invalid_value') return issue.values.join(', ').replace(/, (?=[^,]*$)/, ' or ');
+  return issue.code === 'invalid_type' ? (typeNames[issue.expected] ?? issue.expected) : issue.message;
+}
+
+function describe(value: Json | undefined): string {
+  const type = describeType(value);
+  return { 'an object': 'a mapping', 'a string': 'text', null: 'empty' }[type] ?? type;
+}
+
+function nameOf(path: Path): string {
+  const key = path.findLast((step) => typeof step === 'string');
+  if (key === undefined) return 'a pipeline';
+  return typeof path.at(-1) === 'number' ? `each of "${key}"` : `"${key}"`;
+}

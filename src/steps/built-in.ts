@@ -1,0 +1,6 @@
+import { functionKind } from './function.js';
+import { http } from './http/http.js';
+import type { StepKind } from './kind.js';
+import { script } from './script.js';
+
+export const builtInKinds: readonly StepKind[] = [http, script, functionKind];

@@ -1,0 +1,53 @@
+import { z } from 'zod';
+import type { Endpoint } from '../../http/endpoint.js';
+import { stringify } from '../../value/json.js';
+import { defineStep, type StepContext } from '../kind.js';
+import { perform } from './perform.js';
+import { compilePoll, pollSchema } from './poll.js';
+import { compileRequest, describeRequest, type Request, requestFields } from './request.js';
+import { fixedOrigin } from './target.js';
+
+const schema = z.strictObject({ service: z.string().optional(), ...requestFields, poll: pollSchema.optional() });
+
+export const http = defineStep({
+  name: 'http',
+  schema: schema.describe('Calls a service'),
+  build(settings, context) {
+    const { poll, reply: form } = settings;
+    const endpoint = findEndpoint(settings, context);
+    const exchange = { endpoint, form, bytesMax: context.limits.replyBytes };
+    const request = compileRequest(settings, endpoint, context, [], []);
+    const polled = poll && compilePoll(poll, exchange, context);
+    if (poll && !endpoint.declared && (poll.path ?? poll.then?.path) !== undefined) {
+      context.mistake(['poll'], 'the address comes from the document, so "poll" needs "url" in place of "path"');
+    }
+    const constants = stringify([endpoint.identity, form, poll && { ...poll, every: undefined }]);
+    return {
+      endpoint,
+      polls: polled !== undefined,
+      prepare: (scope): Request & { afterwards?: string } =>
+        polled ? { ...request(scope), afterwards: context.valuesRead(scope) } : request(scope),
+      identify({ method, target, query, headers, content = '', afterwards }) {
+        const head = JSON.stringify([method, target, query, headers, afterwards]);
+        return constants + head + (typeof content === 'string' ? content : stringify(content));
+      },
+      describe: describeRequest,
+      send: polled ?? ((made, call) => perform(exchange, made, call, call.key)),
+    };
+  },
+});
+
+function findEndpoint({ service, url }: z.output<typeof schema>, context: StepContext): Endpoint {
+  if (service === undefined) {
+    if (url === undefined) context.mistake([], 'an http step needs "service" and "path", or "url"');
+    const origin = fixedOrigin(context.pieces(url ?? '', ['url']));
+    if (url !== undefined && origin === undefined && !/^(?:https?:\/\/.*)?\$\{/.test(url)) {
+      context.mistake(['url'], '"url" must be a URL that starts with http:// or https://');
+    }
+    return context.serviceAt(origin);
+  }
+  if (url !== undefined) context.mistake(['url'], 'with "service", write "path" in place of "url"');
+  const endpoint = context.service(service, ['service']);
+  if (!endpoint.declared) context.mistake(['service'], `service "${service}" needs "url" or "discover"`);
+  return endpoint;
+}

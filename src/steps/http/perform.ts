@@ -1,0 +1,58 @@
+import type { Call } from '../../engine/action.js';
+import type { Endpoint } from '../../http/endpoint.js';
+import type { WireReply } from '../../http/exchange.js';
+import { describeStatus, failureOfConnection, failureOfStatus } from '../../http/failures.js';
+import { type ReplyForm, readValue, storeBinary, unpack } from '../../http/replies.js';
+import type { Outcome } from '../../services/service.js';
+import { excerpt } from '../../value/excerpt.js';
+import { Fault } from '../../value/fault.js';
+import { stringify } from '../../value/json.js';
+import { type Request, toHttpRequest } from './request.js';
+
+export interface Exchange {
+  endpoint: Endpoint;
+  form: ReplyForm | undefined;
+  bytesMax: number;
+}
+
+/** Makes one request and says what came of it. */
+export async function perform(
+  { endpoint, form, bytesMax }: Exchange,
+  request: Request,
+  call: Call,
+  key: string | undefined,
+): Promise<Outcome> {
+  const { secrets } = endpoint;
+  const made = toHttpRequest(request, endpoint, call, key);
+  const reply = await endpoint.send(made instanceof Promise ? await made : made, call.address, bytesMax, call);
+  if ('error' in reply) return failureOfConnection(reply, (text) => secrets.scrub(text));
+  const { status, headers } = reply;
+  try {
+    if (headers['content-encoding']) reply.body = await unpack(reply, bytesMax);
+    if (status < 300) {
+      const value = readValue(reply, form);
+      const result = value === undefined ? await storeBinary(reply, call.blobs) : value;
+      return {
+        type: 'output',
+        result: secrets.scrubReply(result, (text) => stringify(call.scope.input ?? null).includes(text)),
+      };
+    }
+  } catch (error) {
+    if (!(error instanceof Fault)) throw error;
+    if (status < 300) {
+      if (error.code !== 'reply') throw error;
+      return {
+        type: 'retry',
+        error: { code: error.code, message: error.message, reply: quote(reply, endpoint) },
+        fresh: true,
+      };
+    }
+  }
+  const error = { ...describeStatus(status), reply: quote(reply, endpoint) };
+  return failureOfStatus(status, error, headers['retry-after'], headers.date);
+}
+
+/** Scrubbed before it is cut, so that no secret is left in part. */
+function quote({ body }: WireReply, { secrets }: Endpoint): string | undefined {
+  return excerpt(secrets.scrub(body.toString('utf8', 0, 65_536))) || undefined;
+}

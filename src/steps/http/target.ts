@@ -1,0 +1,42 @@
+import type { Evaluate } from '../../core/plan.js';
+import type { Piece } from '../../expression/template.js';
+import { encodeComponent, encodeLiteral } from '../../http/encode.js';
+import { Fault } from '../../value/fault.js';
+import { type Json, toText } from '../../value/json.js';
+import type { Scope } from '../../value/scope.js';
+
+/** A path below the service's. Each value stays within its segment or parameter. */
+export function compilePath(pieces: Piece[]): Evaluate<string> {
+  const encoded = pieces.map((piece) => (typeof piece === 'string' ? encodeLiteral(piece) : piece));
+  const [first] = encoded;
+  if (first !== undefined && !(typeof first === 'string' && /^[/?]/.test(first))) encoded.unshift('/');
+  if (encoded.every((piece) => typeof piece === 'string')) {
+    const path = encoded.join('');
+    return () => path;
+  }
+  return (scope) => splice(encoded, scope);
+}
+
+/** A whole URL. An expression at its very start is an address, and is not encoded; all later ones are values. */
+export function compileUrl(pieces: Piece[]): Evaluate<string> {
+  const [first, ...rest] = pieces;
+  if (typeof first !== 'object') return (scope) => splice(pieces, scope);
+  return (scope) => toText(first.evaluate(scope) as Json) + splice(rest, scope);
+}
+
+/** The origin, where the URL's own text settles it. */
+export function fixedOrigin([first, second]: Piece[]): string | undefined {
+  const pattern = second === undefined ? /^https?:\/\/[^/?#]+/i : /^https?:\/\/[^/?#]+(?=[/?#])/i;
+  const origin = typeof first === 'string' ? pattern.exec(first)?.[0] : undefined;
+  return origin !== undefined && URL.canParse(origin) ? origin : undefined;
+}
+
+function splice(pieces: Piece[], scope: Scope): string {
+  let text = '';
+  for (const piece of pieces) {
+    text += typeof piece === 'string' ? piece : encodeComponent(piece.evaluate(scope) as Json, 'the URL');
+  }
+  // Servers resolve these however they are encoded, so the value would leave its place.
+  if (/^[^?]*\/\.\.?(?:[/?]|$)/.test(text)) throw new Fault('request', 'a segment of the path would be "." or ".."');
+  return text;
+}

@@ -1,0 +1,57 @@
+import type { z } from 'zod';
+import type { Evaluate } from '../core/plan.js';
+import type { Action } from '../engine/action.js';
+import type { Read } from '../expression/reads.js';
+import type { Piece, Template } from '../expression/template.js';
+import type { Endpoint } from '../http/endpoint.js';
+import type { Json } from '../value/json.js';
+import type { Limits } from '../value/limits.js';
+import type { Path } from '../value/path.js';
+import type { ScopeName } from '../value/scope.js';
+
+/** What a kind is given to build a step. Every `at` is a path within the step's settings, for reporting mistakes. */
+export interface StepContext {
+  readonly id: string;
+  readonly limits: Limits;
+  /** The step's own `timeout`. */
+  readonly timeoutMs: number | undefined;
+  /** The names that its expressions may read. */
+  readonly names: ReadonlySet<ScopeName>;
+  /** Compiles a value with `${...}` in it. An undefined value anywhere in it fails the document, naming the path. */
+  template(value: Json, at: Path, alsoNames?: ScopeName[]): Template;
+  /** The same, as literal text and expressions, for a caller that encodes each value itself. */
+  pieces(text: string, at: Path, alsoNames?: ScopeName[]): Piece[];
+  condition(value: string | boolean, at: Path, alsoNames?: ScopeName[]): Evaluate<boolean>;
+  /** Checks what code that the kind compiled itself reads. */
+  checkReads(reads: readonly Read[], at: Path): void;
+  /** All that the step's expressions read of the job, as text. */
+  readonly valuesRead: Evaluate<string>;
+  /** A service of the pipeline, by name. */
+  service(name: string, at: Path): Endpoint;
+  /** The service that stands behind a bare origin, or behind addresses that only a document knows. */
+  serviceAt(origin: string | undefined): Endpoint;
+  /** Loads `./module.js#export`. The digest changes with the module and the local files that it imports. */
+  load(reference: string, at: Path): Promise<{ value: unknown; digest: string } | undefined>;
+  mistake(at: Path, message: string): void;
+}
+
+export interface BuiltStep<Request = unknown> extends Action<Request> {
+  /** Whose limits and policy apply. Without one, the step has a fixed number of calls at once. */
+  endpoint?: Endpoint | undefined;
+  /** It holds a handle while the service works, so the step's `timeout` is for the whole and not for each call. */
+  polls?: boolean | undefined;
+  /** It keeps the step's `timeout` itself. */
+  timesItself?: boolean | undefined;
+}
+
+/** A kind of step: the key that names it in a pipeline, the shape of its settings, and what it does. */
+export interface StepKind<Settings = unknown, Request = unknown> {
+  name: string;
+  schema: z.ZodType<Settings>;
+  build(settings: Settings, context: StepContext): BuiltStep<Request> | Promise<BuiltStep<Request>>;
+}
+
+/** Gives a kind its types. */
+export function defineStep<Settings, Request>(kind: StepKind<Settings, Request>): StepKind<Settings, Request> {
+  return kind;
+}
