@@ -20,7 +20,8 @@ export { type BuiltStep, defineStep, type StepContext, type StepKind } from './s
 export { type BlobRef, StoreError } from './store/store.js';
 export type { Change } from './value/change.js';
 export { Fault } from './value/fault.js';
-export { ExactNumber, type Json, type JsonObject, stringify } from './value/json.js';
+export { ExactNumber, type Json, type JsonObject } from './value/json.js';
 export { parse } from './value/parse.js';
 export { type Document, fromPlain, toPlain, type Value } from './value/plain.js';
 export type { Scope } from './value/scope.js';
+export { stringify } from './value/stringify.js';

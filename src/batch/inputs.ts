@@ -5,8 +5,8 @@ import { join, resolve } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { InputError, type InputFile, type InputRecord, type ReadOptions, readRecords } from '../formats/read.js';
 import { messageOf } from '../value/fault.js';
-import { stringify } from '../value/json.js';
 import { fromPlain } from '../value/plain.js';
+import { stringify } from '../value/stringify.js';
 import { type Input, UsageError } from './options.js';
 
 interface KeptFile extends InputFile {

@@ -14,7 +14,7 @@ export interface Writer {
 export class Committer {
   /** What the next commit holds besides jobs. */
   extras = noExtras();
-  #writers = new Set<Writer>();
+  #writers: Writer[] = [];
   #consequences: (() => void)[] = [];
   #state: 'idle' | 'due' | 'writing' | 'halted' = 'idle';
   #again = false;
@@ -30,8 +30,9 @@ export class Committer {
     return this.#state === 'idle' || this.#state === 'halted';
   }
 
+  /** It may be added more than once, as it has a write to give only once. */
   add(writer: Writer): void {
-    this.#writers.add(writer);
+    this.#writers.push(writer);
     this.request();
   }
 
@@ -66,7 +67,7 @@ export class Committer {
       jobs.push(write);
     }
     this.extras = noExtras();
-    this.#writers = new Set();
+    this.#writers = [];
     this.#consequences = [];
     this.#again = false;
 

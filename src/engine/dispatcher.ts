@@ -8,7 +8,6 @@ import { Fault } from '../value/fault.js';
 import type { Batching, Work } from './action.js';
 import type { Committer } from './committer.js';
 import { Delivery, type DeliveryHost } from './delivery.js';
-import type { LiveCall } from './live-call.js';
 import { Reuse } from './reuse.js';
 import { SharedDelivery } from './shared-delivery.js';
 import type { Tally } from './tally.js';
@@ -30,7 +29,7 @@ export class Dispatcher implements DeliveryHost {
   readonly #reuse: Reuse;
   readonly #gates = new Map<Service, Gate>();
   readonly #gathering = new Map<Work, Map<string, SharedDelivery>>();
-  readonly #inFlight = new Set<LiveCall>();
+  #inFlight = 0;
   #onQuiet: (() => void) | undefined;
   #closed = false;
 
@@ -46,7 +45,7 @@ export class Dispatcher implements DeliveryHost {
   }
 
   get inFlight(): number {
-    return this.#inFlight.size;
+    return this.#inFlight;
   }
 
   start(task: Task): void {
@@ -72,7 +71,7 @@ export class Dispatcher implements DeliveryHost {
     for (const gate of this.#gates.values()) gate.close();
     return new Promise((resolve) => {
       this.#onQuiet = resolve;
-      if (this.#inFlight.size === 0) resolve();
+      if (this.#inFlight === 0) resolve();
     });
   }
 
@@ -96,15 +95,15 @@ export class Dispatcher implements DeliveryHost {
     this.#reuse.ended(task, taken && whole ? verdict.result : undefined);
   }
 
-  sent(call: LiveCall, work: Work): void {
-    this.#inFlight.add(call);
+  sent(work: Work): void {
+    this.#inFlight++;
     this.options.tally.of(work.label).calls++;
   }
 
-  landed(call: LiveCall, work: Work, ms: number): void {
+  landed(work: Work, ms: number): void {
     this.options.tally.of(work.label).callMs += ms;
-    this.#inFlight.delete(call);
-    if (this.#inFlight.size === 0) this.#onQuiet?.();
+    this.#inFlight--;
+    if (this.#inFlight === 0) this.#onQuiet?.();
   }
 
   #prepare(task: Task): void {

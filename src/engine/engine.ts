@@ -61,7 +61,7 @@ export class Engine implements JobHost {
     const crash = (error: unknown) => this.#crash(error);
     this.#clock = clock;
     this.tally = new Tally(options.plan);
-    this.#room = options.room ?? Room.for(options.plan);
+    this.#room = options.room ?? new Room(options.plan);
     this.#runningSince = clock.now();
     this.#nextJobId = journal.firstJobId;
     this.#committer = new Committer(journal, clock, () => this.#fillRoom(), crash);
@@ -73,7 +73,7 @@ export class Engine implements JobHost {
   }
 
   get hasRoom(): boolean {
-    return this.#state === 'running' && this.#room.admitsJob(this.#dispatcher.gates);
+    return this.#state === 'running' && this.#room.admitsJob;
   }
 
   get services(): ServiceState[] {
@@ -131,7 +131,7 @@ export class Engine implements JobHost {
     void this.#dispatcher.close();
     for (const held of this.#held.values()) {
       held.alarm?.clear();
-      for (const task of held.tasks.values()) this.#dispatcher.abort(task);
+      for (const task of held.tasks) this.#dispatcher.abort(task);
     }
     this.#onStopped?.();
   }
@@ -205,11 +205,10 @@ export class Engine implements JobHost {
       if (effect.block.open?.attempt?.task !== effect.task) return;
       const { batch } = this.options;
       const task = new JobTask(held, effect.block, effect.node, effect.task, batch.hasSpares ? batch.id : undefined);
-      held.tasks.set(effect.task, task);
+      held.tasks.push(task);
       this.#committer.afterCommit(() => task.aborted || this.#dispatcher.start(task));
     } else if (effect.type === 'abort') {
-      const task = held.tasks.get(effect.task);
-      held.tasks.delete(effect.task);
+      const task = held.takeTask(effect.task);
       if (task) this.#dispatcher.abort(task);
     } else if (effect.type === 'cancel') {
       const child = this.#held.get(effect.job);
@@ -274,7 +273,9 @@ export class Engine implements JobHost {
     this.reweigh(held, 0);
     this.#held.delete(held.id);
     this.#room.leave(held.parent !== undefined);
-    if (!held.parent) return;
+  }
+
+  #easeCramp(): void {
     const [next] = this.#cramped;
     if (!next || this.#room.forChildren <= 0) return;
     this.#cramped.delete(next);
@@ -283,7 +284,8 @@ export class Engine implements JobHost {
 
   /** Jobs that are due come before new ones, one load at a time so that their size is known. */
   #fillRoom(): void {
-    this.#room.committed();
+    this.#room.resize(this.#dispatcher.gates);
+    this.#easeCramp();
     if (!this.#unparking) this.#unpark().catch((error) => this.#crash(error));
   }
 

@@ -37,7 +37,8 @@ export class HeldJob implements Writer {
   alarm: Alarm | undefined;
   /** A wake is due after the next commit. */
   waking = false;
-  readonly tasks = new Map<number, JobTask>();
+  /** One for each branch that is at an action. */
+  tasks: JobTask[] = [];
 
   constructor(
     readonly host: JobHost,
@@ -49,11 +50,25 @@ export class HeldJob implements Writer {
     readonly stepPrefix: string,
   ) {}
 
+  takeTask(number: number): JobTask | undefined {
+    const task = this.tasks.find((each) => each.number === number);
+    this.tasks = this.tasks.filter((each) => each !== task);
+    return task;
+  }
+
   takeWrite(): JobWrite | undefined {
     const { id, job, events, placement } = this;
     if (events.length === 0) return undefined;
     this.events = [];
-    return { id, version: ++this.version, placement, events, status: statusOf(job), step: stepOf(job) };
+    const changed = job.end || this.version === 0 || events[0]?.type === 'reopened';
+    return {
+      id,
+      version: ++this.version,
+      placement,
+      events,
+      status: changed ? statusOf(job) : undefined,
+      step: stepOf(job),
+    };
   }
 
   written(bytes: number): void {
@@ -77,7 +92,7 @@ export class JobTask implements Task {
     private readonly held: HeldJob,
     private readonly block: Block,
     private readonly node: ActionNode<Work>,
-    private readonly number: number,
+    readonly number: number,
     readonly sparesOf: number | undefined,
   ) {
     this.work = node.work;
@@ -88,7 +103,7 @@ export class JobTask implements Task {
 
   settle(verdict: Verdict, call: CallRecord): boolean {
     const { held, block, node, number: task } = this;
-    held.tasks.delete(task);
+    held.takeTask(task);
     return held.host.apply(held, { type: 'settle', block, node, task, verdict, call })[0]?.type === 'completed';
   }
 

@@ -12,8 +12,8 @@ export interface CallHost {
   readonly clock: Clock;
   readonly blobs: Blobs;
   /** A call was sent, or has ended with or without an outcome. */
-  sent(call: LiveCall, work: Work): void;
-  landed(call: LiveCall, work: Work, ms: number): void;
+  sent(work: Work): void;
+  landed(work: Work, ms: number): void;
   crash(error: unknown): void;
 }
 
@@ -70,7 +70,7 @@ export class LiveCall implements Call {
   }
 
   make(content: () => Content): void {
-    this.host.sent(this, this.work);
+    this.host.sent(this.work);
     this.heartbeat();
     let sent: Promise<Outcome>;
     try {
@@ -119,7 +119,7 @@ export class LiveCall implements Call {
     if (this.#ended) return false;
     this.#ended = true;
     this.#cancelTimeout?.();
-    this.host.landed(this, this.work, this.host.clock.elapsed() - this.#startedAt);
+    this.host.landed(this.work, this.host.clock.elapsed() - this.#startedAt);
     return true;
   }
 }

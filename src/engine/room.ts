@@ -2,49 +2,58 @@ import { nodesOf } from '../core/plan.js';
 import type { Gate } from '../services/gate.js';
 import type { RunnablePlan } from './action.js';
 
-const jobsMin = 1024;
+/** Enough for commits to be shared well. More would only stand in queues, and weigh on the garbage collector. */
+const jobsMin = 256;
 const jobsMax = 16_384;
 const bytesMax = 32 * 1024 * 1024;
 
 /** How much the engine holds in memory. Bounds are on what is active, so one stuck document stalls nothing. */
 export class Room {
+  #size: number;
+  /** The most tasks that share one call. */
+  readonly #width: number;
+  /** Jobs have a deadline, so they must not be let in only to stand in a queue. */
+  readonly #careful: boolean;
+  #backlogged = false;
   #jobs = 0;
   #children = 0;
   #bytes = 0;
   #admitted = 0;
 
-  /** @param careful Jobs have a deadline, so they must not be let in only to stand in a queue. */
+  /** @param fixedSize In place of a size that follows the services. */
   constructor(
-    private readonly size: number,
-    private readonly careful: boolean,
-  ) {}
-
-  /** Enough to keep the plan's widest step busy. */
-  static for(plan: RunnablePlan): Room {
-    const widths = Array.from(nodesOf(plan), ({ node }) => {
-      if (node.kind !== 'action') return 0;
-      const { service, batching } = node.work;
-      const calls = Number.isFinite(service.concurrency) ? 2 * service.concurrency : 64;
-      return calls * (batching?.size ?? 1);
-    });
-    return new Room(Math.min(jobsMax, Math.max(jobsMin, ...widths)), plan.timeoutMs !== undefined);
+    plan: RunnablePlan,
+    private readonly fixedSize?: number,
+  ) {
+    const sizes = Array.from(nodesOf(plan), ({ node }) => (node.kind === 'action' && node.work.batching?.size) || 1);
+    this.#width = Math.max(1, ...sizes);
+    this.#careful = plan.timeoutMs !== undefined;
+    this.#size = fixedSize ?? Math.min(jobsMax, Math.max(jobsMin, 4 * this.#width));
   }
 
   get forChildren(): number {
-    return this.size - this.#children;
+    return this.#size - this.#children;
   }
 
-  admitsJob(gates: Iterable<Gate>): boolean {
-    if (this.#bytes >= bytesMax || this.#jobs >= jobsMax) return false;
-    if (this.careful && this.#admitted >= 4 + this.#jobs / 8) return false;
-    if (!this.careful && this.#jobs < this.size) return true;
-    // Jobs that wait for a paused service do not keep out those bound for another.
+  get admitsJob(): boolean {
+    if (this.#careful && (this.#backlogged || this.#admitted >= 4 + this.#jobs / 8)) return false;
+    return this.#jobs < this.#size && this.#bytes < bytesMax;
+  }
+
+  /** After a commit, when the jobs let in so far have reached their services: makes room to keep those busy. */
+  resize(gates: Iterable<Gate>): void {
+    let calls = 0;
     let stalled = 0;
+    this.#backlogged = false;
+    this.#admitted = 0;
     for (const gate of gates) {
-      if (this.careful && gate.backlogged) return false;
+      calls += 1.5 * gate.limit;
+      // Jobs that wait for a paused service do not keep out those bound for another.
       stalled += gate.stalled;
+      this.#backlogged ||= gate.backlogged;
     }
-    return this.#jobs - stalled < this.size;
+    this.#size =
+      this.fixedSize ?? Math.min(jobsMax, Math.max(jobsMin, Math.ceil(calls) * this.#width) + stalled * this.#width);
   }
 
   enter(child: boolean): void {
@@ -58,11 +67,6 @@ export class Room {
   leave(child: boolean): void {
     if (child) this.#children--;
     else this.#jobs--;
-  }
-
-  /** The jobs let in so far have reached their services' queues. */
-  committed(): void {
-    this.#admitted = 0;
   }
 
   /** No job counts for more than a share, or a long history would shut out the others. */

@@ -22,7 +22,7 @@ export function countWaits(jobs: Iterable<HeldJob>, parking: Parking): Wait[] {
     for (const { open } of job.blocks.values()) {
       if (!open || open.failure) continue;
       const step = stepPrefix + open.id;
-      const task = tasks.get(open.attempt?.task ?? 0);
+      const task = tasks.find(({ number }) => number === open.attempt?.task);
       if (task) count(step, task.holder?.whyWaiting() ?? 'the disk');
       else if (open.attempt) count(step, `a retry after ${open.attempt.after}`);
       else if (open.sleepUntil !== undefined) count(step, 'its time');

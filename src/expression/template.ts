@@ -1,7 +1,8 @@
-import { isObject, type Json, type JsonObject, putMember, toText } from '../value/json.js';
+import { isObject, type Json, type JsonObject, putMember } from '../value/json.js';
 import { tooLarge } from '../value/limits.js';
 import type { Path } from '../value/path.js';
 import type { Scope } from '../value/scope.js';
+import { toText } from '../value/stringify.js';
 import { compileExpression, type TemplateOptions } from './expression.js';
 import type { Read } from './reads.js';
 import { splitTemplate } from './syntax.js';

@@ -1,6 +1,7 @@
 import { tmpdir } from 'node:os';
 import { dirname } from 'node:path';
-import { type Json, type JsonObject, stringify } from '../value/json.js';
+import type { Json, JsonObject } from '../value/json.js';
+import { stringify } from '../value/stringify.js';
 import { BufferedSink } from './output/buffered.js';
 import { openFile } from './output/file.js';
 import { gzipSink, type Sink, streamSink } from './output/sink.js';

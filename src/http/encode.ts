@@ -1,5 +1,6 @@
 import { Fault } from '../value/fault.js';
-import { type Json, toText } from '../value/json.js';
+import type { Json } from '../value/json.js';
+import { toText } from '../value/stringify.js';
 
 /** Text on its way into bytes. A lone surrogate has none, and would silently turn into U+FFFD. */
 export function wellFormed(text: string, place: string): string {

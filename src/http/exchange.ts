@@ -47,7 +47,10 @@ export function exchange(connections: Connections, request: WireRequest, bytesMa
     });
     call.onAbort(() => handler.abort());
     const bytes = typeof body === 'function' ? body() : body;
-    connection.dispatch({ origin, method, path, headers, body: (bytes ?? null) as string, idempotent: false }, handler);
+    connection.dispatch(
+      { origin, method, path, headers, body: (bytes ?? null) as string, idempotent: false, blocking: false },
+      handler,
+    );
   });
 }
 

@@ -1,5 +1,6 @@
-import { type Json, stringify } from '../value/json.js';
+import type { Json } from '../value/json.js';
 import { fromPlain } from '../value/plain.js';
+import { stringifyNatively } from '../value/stringify.js';
 import { compilePipeline, type LoadOptions, type Pipeline } from './load.js';
 import type { PipelineDefinition } from './schema.js';
 import { Source } from './source.js';
@@ -16,7 +17,7 @@ export async function definePipeline(
 ): Promise<Pipeline> {
   const { folder = '.' } = options;
   if (typeof definition === 'string') return compilePipeline(new Source('pipeline', definition), folder, options);
-  const text = stringify(withFunctions(definition, String) as Json, 2);
+  const text = stringifyNatively(withFunctions(definition, String) as Json, 2);
   return compilePipeline(
     new Source('pipeline', text),
     folder,

@@ -8,10 +8,11 @@ import {
   TemplateError,
   type TemplateOptions,
 } from '../expression/template.js';
-import { ExactNumber, getMember, isObject, type Json, stringify } from '../value/json.js';
+import { ExactNumber, getMember, isObject, type Json } from '../value/json.js';
 import type { Limits } from '../value/limits.js';
 import { listIndex, type Path } from '../value/path.js';
 import { type Scope, type ScopeName, scopeNames } from '../value/scope.js';
+import { stringify } from '../value/stringify.js';
 import { suggest } from './mistakes.js';
 import type { Source } from './source.js';
 

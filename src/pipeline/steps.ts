@@ -1,9 +1,10 @@
 import type { Evaluate, FanNode, Node, Step } from '../core/plan.js';
 import type { RunnablePlan, Work } from '../engine/action.js';
 import { Fault } from '../value/fault.js';
-import { describeType, isObject, type Json, toText } from '../value/json.js';
+import { describeType, isObject, type Json } from '../value/json.js';
 import type { Path } from '../value/path.js';
 import type { ScopeName } from '../value/scope.js';
+import { toText } from '../value/stringify.js';
 import { compileAction } from './actions.js';
 import { type Place, withNames } from './expressions.js';
 import { identityOf, idsOf } from './outline.js';

@@ -1,8 +1,10 @@
+/** Where a service states no ceiling. Each call in flight holds a connection, and may be repeated after a crash. */
+const ceilingDefault = 1024;
 const initialLimit = 4;
 /** Below this latency a queue inside the service harms nobody, and noise would drown any measurement. */
-const harmlessLatencyMs = 20;
+const harmlessLatencyMs = 10;
 /** Throughput must grow by at least this power of the load for more load to be worth it. */
-const elasticityMin = 0.35;
+const elasticityMin = 0.25;
 const probeFactor = 1.5;
 const restRoundsMax = 16;
 
@@ -35,7 +37,10 @@ export class Concurrency {
   #msSum = 0;
   #pressed = false;
 
-  constructor(private readonly ceiling: number) {
+  private readonly ceiling: number;
+
+  constructor(ceiling: number) {
+    this.ceiling = Number.isFinite(ceiling) ? ceiling : ceilingDefault;
     this.limit = Math.min(initialLimit, ceiling);
   }
 

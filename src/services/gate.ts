@@ -6,7 +6,7 @@ import { Concurrency } from './concurrency.js';
 import { Health } from './health.js';
 import type { Parcel } from './parcel.js';
 import { Queue } from './queue.js';
-import { describeRate, Rates, type Spending } from './rates.js';
+import { describeRate, Rates } from './rates.js';
 import type { Outcome, Service, Trouble } from './service.js';
 import { type Ruling, sentence, triage } from './triage.js';
 
@@ -45,7 +45,7 @@ export class Gate {
   /** Those that have a slot already. */
   readonly #following = new Queue<Parcel>();
   readonly #backingOff = new Map<Parcel, () => void>();
-  readonly #inFlight = new Map<Parcel, Spending | undefined>();
+  #inFlight = 0;
   #slots = 0;
   #load = 0;
   #sequence = 0;
@@ -85,7 +85,7 @@ export class Gate {
     this.#pump();
   }
 
-  /** Frees a parcel's slot. Its owner waits until the result is on disk, so a crash repeats no more than the limit. */
+  /** Frees a parcel's slot. Its owner waits until the result is on disk, so a crash repeats no more than the ceiling. */
   release(parcel: Parcel): void {
     this.#vacate(parcel);
     this.#pump();
@@ -93,8 +93,7 @@ export class Gate {
 
   withdraw(parcel: Parcel): void {
     parcel.withdrawn = true;
-    this.#waiting.delete(parcel);
-    this.#following.delete(parcel);
+    parcel.queue?.delete(parcel);
     this.#health.doubted.delete(parcel);
     this.#backingOff.get(parcel)?.();
     this.#backingOff.delete(parcel);
@@ -125,8 +124,8 @@ export class Gate {
     const waiting = this.#waiting.size + this.#following.size;
     return {
       name: this.service.name,
-      inFlight: this.#inFlight.size,
-      limit: this.#limit,
+      inFlight: this.#inFlight,
+      limit: this.limit,
       waiting: waiting + this.#backingOff.size + this.#health.doubted.size,
       waitingFor: waiting > 0 ? this.#obstacle : undefined,
     };
@@ -138,19 +137,19 @@ export class Gate {
   }
 
   get backlogged(): boolean {
-    return this.#waiting.size >= this.#limit;
+    return this.#waiting.size >= this.limit;
   }
 
   whyWaiting(parcel: Parcel): string {
     const { name } = this.service;
-    if (this.#inFlight.has(parcel)) return `${name}: its reply`;
+    if (parcel.inFlight) return `${name}: its reply`;
     if (this.#backingOff.has(parcel) || this.#health.doubted.has(parcel)) {
       return `${name}: another try after ${parcel.trouble?.error.message}`;
     }
     return `${name}: ${this.#obstacle}`;
   }
 
-  get #limit(): number {
+  get limit(): number {
     return this.service.care === 'none' ? this.service.concurrency : this.#concurrency.limit;
   }
 
@@ -171,7 +170,7 @@ export class Gate {
     const first = this.#following.first ?? this.#waiting.first;
     const { outage } = this.#health;
     if (!outage || outage.probes % 2 === 0 || this.#exclusive) return first;
-    return this.#untried() ?? this.#waiting.findLast(() => true) ?? first;
+    return this.#untried() ?? this.#waiting.last ?? first;
   }
 
   #untried(): Parcel | undefined {
@@ -199,9 +198,12 @@ export class Gate {
   #blockedUntil(parcel: Parcel, now: number): number | undefined {
     if (this.#cold) this.#concurrency.restart();
     this.#cold = false;
-    if (this.#exclusive || (parcel.alone && this.#inFlight.size > 0))
-      return this.#hold('a suspect call to be tried alone');
-    if (!parcel.holdsSlot && this.#slots >= this.#limit && !this.#health.outage) {
+    if (this.#exclusive || (parcel.alone && this.#inFlight > 0)) return this.#hold('a suspect call to be tried alone');
+    if (
+      !parcel.holdsSlot &&
+      (this.#load >= this.limit || this.#slots >= this.service.concurrency) &&
+      !this.#health.outage
+    ) {
       this.#concurrency.pressed();
       return this.#hold('a free slot');
     }
@@ -226,7 +228,7 @@ export class Gate {
   }
 
   #send(parcel: Parcel, now: number): undefined {
-    if (!this.#following.delete(parcel)) this.#waiting.delete(parcel);
+    parcel.queue?.delete(parcel);
     this.#evidenceBy = undefined;
     parcel.sequence = ++this.#sequence;
     const address = parcel.handle
@@ -243,8 +245,10 @@ export class Gate {
     }
     this.#occupy(parcel);
     if (parcel.alone || this.#health.outage) this.#exclusive = parcel;
-    this.#inFlight.set(parcel, this.rates?.spend(parcel.cost, now));
+    this.#inFlight++;
+    parcel.inFlight = true;
     if (this.rates) {
+      parcel.spending = this.rates.spend(parcel.cost, now);
       const expiresAt = now + this.rates.longestWindowMs;
       this.host.recordUsage({ service: this.service.name, at: now, cost: parcel.cost, expiresAt });
     }
@@ -277,9 +281,11 @@ export class Gate {
   }
 
   #land(parcel: Parcel): void {
-    const spending = this.#inFlight.get(parcel);
+    const { spending } = parcel;
+    if (!parcel.inFlight) return;
     if (spending) spending.arrivedBy = Math.min(spending.arrivedBy, this.#clock.now() + 1);
-    this.#inFlight.delete(parcel);
+    parcel.inFlight = false;
+    this.#inFlight--;
     if (this.#exclusive === parcel) this.#exclusive = undefined;
   }
 
@@ -306,7 +312,7 @@ export class Gate {
       parcel.deliver({ ...trouble, final: false });
       return;
     }
-    const witnessed = !elsewhere && health.witness(parcel, trouble, this.#inFlight.size);
+    const witnessed = !elsewhere && health.witness(parcel, trouble, this.#inFlight);
     parcel.trouble = trouble;
     parcel.troubledAt = this.#sequence;
     parcel.troubles++;
@@ -379,7 +385,7 @@ export class Gate {
     const { doubted } = this.#health;
     if (doubted.size === 0) return Number.POSITIVE_INFINITY;
     this.#evidenceBy ??= now + evidenceMs;
-    if (this.#inFlight.size > 0 && now < this.#evidenceBy) return this.#evidenceBy;
+    if (this.#inFlight > 0 && now < this.#evidenceBy) return this.#evidenceBy;
     this.#evidenceBy = undefined;
     for (const parcel of [...doubted]) {
       if (doubted.delete(parcel)) this.#carryOut(parcel, sentence(parcel));

@@ -1,4 +1,6 @@
 import type { Address } from './addresses.js';
+import type { Queue } from './queue.js';
+import type { Spending } from './rates.js';
 import type { Outcome, Trouble } from './service.js';
 
 /** What comes back through a gate. A trouble comes back only once it is laid at this parcel's door. */
@@ -17,6 +19,11 @@ export abstract class Parcel {
   handle: { address: string | undefined } | undefined;
 
   // The rest is the gate's bookkeeping.
+  queue: Queue<Parcel> | undefined;
+  before: Parcel | undefined;
+  after: Parcel | undefined;
+  inFlight = false;
+  spending: Spending | undefined;
   holdsSlot = false;
   /** It counts toward the service's load. */
   active = false;

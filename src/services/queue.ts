@@ -1,52 +1,49 @@
-/** First in, first out, with a way to the front and a way out of the middle, each in constant time. */
-export class Queue<Item> {
-  readonly #links = new Map<Item, Link<Item>>();
-  #first: Link<Item> | undefined;
-  #last: Link<Item> | undefined;
+export interface Queued<Item extends Queued<Item>> {
+  queue: Queue<Item> | undefined;
+  before: Item | undefined;
+  after: Item | undefined;
+}
 
-  get size(): number {
-    return this.#links.size;
-  }
-
-  get first(): Item | undefined {
-    return this.#first?.item;
-  }
+/**
+ * First in, first out, with a way to the front and a way out of the middle, each in constant time.
+ * Items carry their own links: a busy Set keeps what has left it alive until a full garbage collection.
+ */
+export class Queue<Item extends Queued<Item>> {
+  size = 0;
+  first: Item | undefined;
+  last: Item | undefined;
 
   push(item: Item): void {
-    this.#link({ item, before: this.#last, after: undefined });
+    this.#link(item, this.last, undefined);
   }
 
   unshift(item: Item): void {
-    this.#link({ item, before: undefined, after: this.#first });
+    this.#link(item, undefined, this.first);
   }
 
-  delete(item: Item): boolean {
-    const link = this.#links.get(item);
-    if (!link) return false;
-    if (link.before) link.before.after = link.after;
-    else this.#first = link.after;
-    if (link.after) link.after.before = link.before;
-    else this.#last = link.before;
-    return this.#links.delete(item);
+  delete(item: Item): void {
+    if (item.before) item.before.after = item.after;
+    else this.first = item.after;
+    if (item.after) item.after.before = item.before;
+    else this.last = item.before;
+    item.queue = item.before = item.after = undefined;
+    this.size--;
   }
 
   findLast(matches: (item: Item) => boolean): Item | undefined {
-    let link = this.#last;
-    while (link && !matches(link.item)) link = link.before;
-    return link?.item;
+    let item = this.last;
+    while (item && !matches(item)) item = item.before;
+    return item;
   }
 
-  #link(link: Link<Item>): void {
-    if (link.before) link.before.after = link;
-    else this.#first = link;
-    if (link.after) link.after.before = link;
-    else this.#last = link;
-    this.#links.set(link.item, link);
+  #link(item: Item, before: Item | undefined, after: Item | undefined): void {
+    item.queue = this;
+    item.before = before;
+    item.after = after;
+    if (before) before.after = item;
+    else this.first = item;
+    if (after) after.before = item;
+    else this.last = item;
+    this.size++;
   }
-}
-
-interface Link<Item> {
-  item: Item;
-  before: Link<Item> | undefined;
-  after: Link<Item> | undefined;
 }

@@ -3,9 +3,10 @@ import { failureOfStatus } from '../http/failures.js';
 import type { Outcome } from '../services/service.js';
 import { excerpt } from '../value/excerpt.js';
 import { messageOf } from '../value/fault.js';
-import { type Json, stringify } from '../value/json.js';
+import type { Json } from '../value/json.js';
 import { measure } from '../value/measure.js';
 import { type Document, fromPlain, toPlain } from '../value/plain.js';
+import { stringify } from '../value/stringify.js';
 import { template } from './fields.js';
 import { defineStep } from './kind.js';
 

@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
-import { ExactNumber, type Json, type JsonObject, putMember, stringify } from '../value/json.js';
+import { ExactNumber, type Json, type JsonObject, putMember } from '../value/json.js';
 import { parse } from '../value/parse.js';
+import { stringify } from '../value/stringify.js';
 
 /** A value as a store keeps it. */
 export interface Payload {
@@ -9,12 +10,6 @@ export interface Payload {
   refs: string | null;
   /** With its parts. */
   bytes: number;
-}
-
-export interface PartShelf {
-  /** Keeps the body unless the key is there already. */
-  put(key: string, body: string): void;
-  get(key: string): string;
 }
 
 /** Below this, hashing and indexing cost more than a copy. */
@@ -34,24 +29,24 @@ interface Part {
  * so a vector that passes through a reply, the cache, a `set` and the output takes the disk space of one.
  */
 export class PayloadCodec {
-  readonly #shelf: PartShelf;
   /** Spares printing and hashing the very same object again. */
   #shelved = new WeakMap<object, Part>();
+  #parts = new Map<string, string>();
   #refs: string[] = [];
   #partBytes = 0;
   /** About how much the value just visited adds to its container. */
   #weight = 0;
 
-  constructor(shelf: PartShelf) {
-    this.#shelf = shelf;
-  }
+  constructor(private readonly readPart: (key: string) => string) {}
 
-  /** For when parts may have left the shelf. */
+  /** For when parts may have left the store. */
   forget(): void {
     this.#shelved = new WeakMap();
   }
 
-  encode(values: readonly unknown[]): Payload {
+  /** @param parts Receives, by key, the parts that must be stored with it. */
+  encode(values: readonly unknown[], parts: Map<string, string>): Payload {
+    this.#parts = parts;
     this.#refs = [];
     this.#partBytes = 0;
     const body = stringify(this.#visitList(values as Json[]));
@@ -68,7 +63,7 @@ export class PayloadCodec {
         if (key.startsWith(mark)) return key;
         let part = loaded.get(key);
         if (!part) {
-          const text = this.#shelf.get(key);
+          const text = this.readPart(key);
           part = { value: this.decode(text, loaded), bytes: text.length };
           loaded.set(key, part);
         }
@@ -138,7 +133,7 @@ export class PayloadCodec {
   #shelve(value: Json, innerRefs: string[], innerBytes: number): Part {
     const body = stringify(value);
     const key = hash('sha256', body, 'base64url');
-    this.#shelf.put(key, body);
+    this.#parts.set(key, body);
     return { key, refs: [key, ...innerRefs], bytes: body.length + innerBytes };
   }
 

@@ -19,7 +19,8 @@ export interface JobWrite {
   version: number;
   placement: Placement;
   events: JobEvent[];
-  status: JobStatus;
+  /** Given when it has changed. */
+  status: JobStatus | undefined;
   step: string | undefined;
 }
 

@@ -17,14 +17,14 @@ export function writeInto(path: Path, value: Json): Change[] {
 export function applyChanges(document: JsonObject, changes: readonly Change[]): JsonObject {
   if (changes.length === 0) return document;
   const top = { ...document };
-  const copies = new Set<Json>();
+  const copies = changes.length > 1 ? new Set<Json>() : undefined;
   for (const change of changes) applyChange(top, change, copies);
   return top;
 }
 
 type Container = JsonObject | Json[];
 
-function applyChange(top: JsonObject, change: Change, copies: Set<Json>): void {
+function applyChange(top: JsonObject, change: Change, copies: Set<Json> | undefined): void {
   const { path } = change;
   if (path.length === 0) throw misfit(change, 'a change needs a path');
   let container: Container = top;
@@ -39,10 +39,10 @@ function applyChange(top: JsonObject, change: Change, copies: Set<Json>): void {
     }
     if (absent && change.op === 'remove') return;
     let next = member as Container;
-    if (!copies.has(next)) {
+    if (!copies?.has(next)) {
       if (absent) next = typeof path[depth + 1] === 'number' ? [] : {};
       else next = Array.isArray(next) ? [...next] : { ...next };
-      copies.add(next);
+      copies?.add(next);
       edit(container, key, { op: 'set', path, value: next });
     }
     container = next;

@@ -19,7 +19,6 @@ export type JsonObject = { [key: string]: Json };
 
 /** Carries exact numbers through the native parser and printer. Random, so no text can forge it. */
 export const numberMark = `#${Math.random().toString(36).slice(2)}${Math.random().toString(36).slice(2)}#`;
-const markedNumber = new RegExp(`"${numberMark}([^"]*)"`, 'g');
 
 export function isObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof ExactNumber);
@@ -34,17 +33,6 @@ export function getMember(object: JsonObject, key: string): Json | undefined {
 export function putMember<Value>(object: Record<string, Value>, key: string, value: Value): void {
   if (key !== '__proto__') object[key] = value;
   else Object.defineProperty(object, key, { value, enumerable: true, writable: true, configurable: true });
-}
-
-/** Compact JSON. Lone surrogates are escaped, so the text is always valid Unicode. */
-export function stringify(value: Json | object, indent?: number): string {
-  const text = JSON.stringify(value, null, indent);
-  return text.includes(numberMark) ? text.replace(markedNumber, '$1') : text;
-}
-
-/** A value where only text fits: a string as it is, anything else as JSON. */
-export function toText(value: Json): string {
-  return typeof value === 'string' ? value : stringify(value);
 }
 
 /** What a value is, for a message: "a list", "null". */

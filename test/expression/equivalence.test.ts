@@ -6,8 +6,8 @@ import { runBlocking } from '../../src/expression/sandbox/blocking.js';
 import { SandboxProgram } from '../../src/expression/sandbox/program.js';
 import { splitTemplate } from '../../src/expression/syntax.js';
 import { Fault } from '../../src/value/fault.js';
-import { stringify } from '../../src/value/json.js';
 import { parse } from '../../src/value/parse.js';
+import { stringify } from '../../src/value/stringify.js';
 import { scopeOf } from './helpers.js';
 
 const limits = { timeMs: 30_000, memoryBytes: 1e8, documentBytes: 1e6 };

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { compileScript } from '../../src/expression/script.js';
-import { stringify } from '../../src/value/json.js';
 import { parse } from '../../src/value/parse.js';
+import { stringify } from '../../src/value/stringify.js';
 import { scopeOf } from './helpers.js';
 
 const limits = { timeMs: 30_000, memoryBytes: 32 * 1024 * 1024, documentBytes: 1e6 };

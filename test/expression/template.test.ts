@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { compilePieces, compileTemplate, TemplateError } from '../../src/expression/template.js';
-import { stringify } from '../../src/value/json.js';
 import { parse } from '../../src/value/parse.js';
+import { stringify } from '../../src/value/stringify.js';
 import { evaluate, faultOf, optionsWith, sandboxed, scopeOf } from './helpers.js';
 
 const doc = { n: 2, text: 'hi', list: [1, 'a'], nothing: null, trap: '${doc.n}' };

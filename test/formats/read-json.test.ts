@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { InputError } from '../../src/formats/read.js';
-import { stringify } from '../../src/value/json.js';
+import { stringify } from '../../src/value/stringify.js';
 import { groupsOf, read, recordsOf } from './files.js';
 
 const documents = [

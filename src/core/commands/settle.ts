@@ -1,6 +1,7 @@
 import type { Change } from '../../value/change.js';
 import { excerpt } from '../../value/excerpt.js';
-import { type Json, toText } from '../../value/json.js';
+import type { Json } from '../../value/json.js';
+import { toText } from '../../value/stringify.js';
 import type { CallRecord, Cause } from '../events.js';
 import { causeOf, fail, judge } from '../finish.js';
 import type { Attempt, Block } from '../job.js';

@@ -1,8 +1,9 @@
 import { Fault } from '../../value/fault.js';
-import { type Json, stringify } from '../../value/json.js';
+import type { Json } from '../../value/json.js';
 import { tooDeep, tooLarge } from '../../value/limits.js';
 import { fromPlain } from '../../value/plain.js';
 import type { Scope } from '../../value/scope.js';
+import { stringify } from '../../value/stringify.js';
 import type { Result } from '../result.js';
 import type { RunLimits } from '../sandbox/protocol.js';
 import type { Code } from '../syntax.js';

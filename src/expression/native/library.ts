@@ -1,5 +1,5 @@
-import { stringify } from '../../value/json.js';
 import { parse } from '../../value/parse.js';
+import { stringify } from '../../value/stringify.js';
 import {
   bail,
   computed,

@@ -1,7 +1,8 @@
-import { getMember, isObject, type Json, type JsonObject, putMember, stringify } from '../../value/json.js';
+import { getMember, isObject, type Json, type JsonObject, putMember } from '../../value/json.js';
 import { longDigits } from '../../value/long-integer.js';
 import type { Path } from '../../value/path.js';
 import { type Scope, scopeNames } from '../../value/scope.js';
+import { stringify } from '../../value/stringify.js';
 import type { Input } from './protocol.js';
 
 /** Which members are read. `all` stands for a whole value. */

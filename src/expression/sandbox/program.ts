@@ -56,7 +56,8 @@ export class SandboxProgram {
   private limitFault(limit: Extract<Outcome, { kind: 'limit' }>['limit'], limits: RunLimits): Fault {
     const { kind } = this.code;
     const past = (name: string, amount: string) => {
-      const message = `${this.subject()} is past the ${kind} ${limit} limit of ${amount} (limits.${name})`;
+      const setting = name === 'scriptTime' ? "the step's timeout" : `limits.${name}`;
+      const message = `${this.subject()} is past the ${kind} ${limit} limit of ${amount} (${setting})`;
       return new Fault(`limit.${name}`, message);
     };
     switch (limit) {

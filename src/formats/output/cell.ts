@@ -1,4 +1,5 @@
-import { type Json, toText } from '../../value/json.js';
+import type { Json } from '../../value/json.js';
+import { toText } from '../../value/stringify.js';
 
 /** Some spreadsheets trim a cell, or read the full-width signs as the plain ones, before they look for a formula. */
 const formulaStart = /^(?:[\t\r]|\s*[=+\-@＝＋－＠])/;

@@ -4,7 +4,8 @@ import type { WireRequest } from '../../http/exchange.js';
 import { isJsonType } from '../../http/replies.js';
 import type { BlobRef, Blobs } from '../../store/store.js';
 import { Fault } from '../../value/fault.js';
-import { describeType, getMember, isObject, type Json, type JsonObject, stringify, toText } from '../../value/json.js';
+import { describeType, getMember, isObject, type Json, type JsonObject } from '../../value/json.js';
+import { stringify, toText } from '../../value/stringify.js';
 
 /** Text, or a sequence of text and blobs that is streamed. */
 export interface Body {

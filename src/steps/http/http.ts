@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Endpoint } from '../../http/endpoint.js';
-import { stringify } from '../../value/json.js';
+import { stringify } from '../../value/stringify.js';
 import { defineStep, type StepContext } from '../kind.js';
 import { perform } from './perform.js';
 import { compilePoll, pollSchema } from './poll.js';

@@ -6,7 +6,7 @@ import { type ReplyForm, readValue, storeBinary, unpack } from '../../http/repli
 import type { Outcome } from '../../services/service.js';
 import { excerpt } from '../../value/excerpt.js';
 import { Fault } from '../../value/fault.js';
-import { stringify } from '../../value/json.js';
+import { stringify } from '../../value/stringify.js';
 import { type Request, toHttpRequest } from './request.js';
 
 export interface Exchange {

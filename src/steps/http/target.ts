@@ -2,8 +2,9 @@ import type { Evaluate } from '../../core/plan.js';
 import type { Piece } from '../../expression/template.js';
 import { encodeComponent, encodeLiteral } from '../../http/encode.js';
 import { Fault } from '../../value/fault.js';
-import { type Json, toText } from '../../value/json.js';
+import type { Json } from '../../value/json.js';
 import type { Scope } from '../../value/scope.js';
+import { toText } from '../../value/stringify.js';
 
 /** A path below the service's. Each value stays within its segment or parameter. */
 export function compilePath(pieces: Piece[]): Evaluate<string> {

@@ -19,13 +19,13 @@ export function openDatabase(path: string, steps: readonly string[] = migrations
           'upgrade Millrace, or choose another folder with --data',
       );
     }
-    // Takes effect only before the first write; without it the file never shrinks.
-    if (version === 0) database.pragma('auto_vacuum = INCREMENTAL');
+    // These take effect only before the first write. Without the second, the file never shrinks.
+    if (version === 0) database.exec('PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL');
     database.pragma('journal_mode = WAL');
     // SQLite reopens a WAL database at NORMAL, where a power cut can undo a commit.
     database.pragma('synchronous = FULL');
     database.pragma('fullfsync = ON');
-    database.pragma('wal_autocheckpoint = 4000');
+    database.pragma('wal_autocheckpoint = 2000');
     database.pragma('journal_size_limit = 67108864');
     if (version < steps.length) migrate(database, steps, version);
     return database;

@@ -22,23 +22,21 @@ export const migrations: readonly string[] = [
     created_at INTEGER NOT NULL
   ) STRICT;
 
-  -- What a search needs to know of a job. The journal is the truth.
+  -- Written when a job starts, ends or is retried. A step only appends to the journal.
   CREATE TABLE jobs (
     id INTEGER PRIMARY KEY,
     pipeline_id INTEGER NOT NULL,
     batch_id INTEGER NOT NULL,
     position INTEGER,
     parent_id INTEGER,
-    version INTEGER NOT NULL,
     status TEXT NOT NULL,
-    step TEXT,
-    created_at INTEGER NOT NULL,
-    updated_at INTEGER NOT NULL
+    created_at INTEGER NOT NULL
   ) STRICT;
   CREATE UNIQUE INDEX jobs_by_position ON jobs (batch_id, position);
 
-  -- One row per job and commit, appended, so that a commit dirties few pages.
-  CREATE TABLE journal (job_id INTEGER NOT NULL, version INTEGER NOT NULL, refs TEXT, body TEXT NOT NULL) STRICT;
+  -- One row per job and commit, appended, so that a commit dirties few pages. The index refuses a stale version.
+  -- The step is where the job stood afterwards.
+  CREATE TABLE journal (job_id INTEGER NOT NULL, version INTEGER NOT NULL, step TEXT, refs TEXT, body TEXT NOT NULL) STRICT;
   CREATE UNIQUE INDEX journal_by_job ON journal (job_id, version);
 
   CREATE TABLE parts (key TEXT NOT NULL UNIQUE, body TEXT NOT NULL) STRICT;

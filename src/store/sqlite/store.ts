@@ -6,6 +6,7 @@ import type { Batch, Batches, Definition, JobSummary, Store } from '../store.js'
 import { openDatabase } from './database.js';
 import { SqliteJournal } from './journal.js';
 import { type LockOptions, lockFolder } from './lock.js';
+import { openWriter, type Writer, writeQueries } from './writes.js';
 
 /** Jobs retired in one transaction, which bounds the write-ahead log and what a crash repeats. */
 const retiredJobsMax = 2000;
@@ -19,7 +20,7 @@ export async function openSqliteStore(folder: string, lock: LockOptions): Promis
   const unlock = await lockFolder(folder, lock);
   try {
     const database = openDatabase(join(folder, 'millrace.db'));
-    return new SqliteStore(database, await FileBlobs.open(join(folder, 'blobs')), unlock);
+    return new SqliteStore(database, await openWriter(database), await FileBlobs.open(join(folder, 'blobs')), unlock);
   } catch (error) {
     unlock();
     throw error;
@@ -31,10 +32,11 @@ class SqliteStore extends SqliteJournal implements Store {
 
   constructor(
     database: Database.Database,
+    writer: Writer,
     readonly blobs: FileBlobs,
     private readonly unlock: () => void,
   ) {
-    super(database);
+    super(database, writer);
     this.#jobsFrom = database.prepare(
       'SELECT id, position, status FROM jobs WHERE batch_id = ? AND position >= ? ORDER BY position LIMIT ?',
     );
@@ -79,21 +81,24 @@ class SqliteStore extends SqliteJournal implements Store {
     const { database } = this;
     const someJobs = database.prepare('SELECT id FROM jobs WHERE batch_id = ? ORDER BY position LIMIT ?').pluck();
     const putSpare = database.prepare('INSERT INTO spares VALUES (NULL, ?, ?, ?, ?)');
+    const putPart = database.prepare(writeQueries.parts);
     const dropEntries = database.prepare('DELETE FROM journal WHERE job_id = ?');
     const dropJob = database.prepare('DELETE FROM jobs WHERE id = ?');
-    const retire = this.transaction((ids: number[]) => {
+    const retire = database.transaction((ids: number[]) => {
+      const parts = new Map<string, string>();
       let bytes = 0;
       for (const id of ids) {
         const job = keep && this.loadNow(id);
         for (const { digest, result } of job ? keep(job.events) : []) {
-          const { refs, body } = this.codec.encode([result]);
+          const { refs, body } = this.codec.encode([result], parts);
           putSpare.run(batch.lineage, digest, refs, body);
         }
         dropEntries.run(id);
         dropJob.run(id);
         bytes += job?.bytes ?? 0;
-        if (bytes > retiredBytesMax) return;
+        if (bytes > retiredBytesMax) break;
       }
+      for (const part of parts) putPart.run(...part);
     });
     for (;;) {
       const ids = someJobs.all(batch.id, retiredJobsMax) as number[];
@@ -132,13 +137,14 @@ class SqliteStore extends SqliteJournal implements Store {
     database.exec('DROP TABLE in_use');
     // In steps, so that shrinking needs little free disk itself.
     while ((database.pragma('freelist_count', { simple: true }) as number) > 0) {
-      database.exec('PRAGMA incremental_vacuum(4000)');
+      database.exec('PRAGMA incremental_vacuum(1000)');
     }
     database.pragma('wal_checkpoint(TRUNCATE)');
   }
 
   async close(): Promise<void> {
     try {
+      await this.writer.close();
       this.database.close();
     } finally {
       this.unlock();
