@@ -2,7 +2,7 @@ import { type RunOptions, UsageError } from '../batch/options.js';
 import { run } from '../batch/run.js';
 import { loadPipeline } from '../pipeline/load.js';
 import { ProgressDisplay } from './progress.js';
-import { describeFailures, describeInterruption, describeOutcome, describeSteps } from './summary.js';
+import { describeFailures, describeInterruption, describeOutcome, describeSteps, describeWarnings } from './summary.js';
 import { plural, printable } from './terminal.js';
 
 const levels = ['silent', 'error', 'warn', 'info', 'debug'] as const;
@@ -46,6 +46,7 @@ export async function runCommand(file: string, inputs: string[], { logLevel, ...
   if (toFile && !interruption)
     say('info', [`Wrote ${plural(written, 'document')} to ${printable(flags.output ?? '')}.`]);
   if (limited && !interruption) say('info', ['Without --limit, the same command goes on with the rest.']);
+  say('warn', describeWarnings(summary.steps));
   say('error', describeFailures(summary));
   if (interruption) say('error', [describeInterruption(interruption)]);
   return interruption || failed > 0 ? 1 : 0;

@@ -51,6 +51,13 @@ export function describeSteps(steps: StepTally[]): string[] {
   return cost > 0 ? [...lines, `Total cost: ${formatCount(cost)}`] : lines;
 }
 
+export function describeWarnings(steps: StepTally[]): string[] {
+  const lines = steps.flatMap(({ step, warnings }) =>
+    Array.from(warnings, ([text, count]) => `  ${formatCount(count)} at ${printable(step)}: ${printable(text, 400)}`),
+  );
+  return lines.length === 0 ? [] : ['Warnings:', ...lines];
+}
+
 export function describeFailures({ causes, failedFile, failed }: Summary): string[] {
   const lines = causes.slice(0, causesShown).flatMap(({ count, step, message, first, reply }) => {
     const example = printable(`first at ${first}${reply ? `, with the reply ${reply}` : ''}`, 240);

@@ -63,6 +63,7 @@ export type StepEvent = AtStep &
         output?: Json | undefined;
         changes?: Change[] | undefined;
         into?: Path | undefined;
+        warning?: string | undefined;
       }
     | { type: 'failed'; error: Failure }
     | { type: 'tolerated'; error: Failure }

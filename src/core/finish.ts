@@ -7,20 +7,25 @@ import type { Step } from './plan.js';
 import { done, type Progress, type Turn } from './turn.js';
 
 /** A step's output, from its result. Throws a Fault where `pick` or `expect` rejects it. */
-export function judge(turn: Turn, block: Block, step: Step, result: Json | undefined): Json | undefined {
-  if (!step.pick && !step.expect) return result;
+export function judge(
+  turn: Turn,
+  block: Block,
+  step: Step,
+  result: Json | undefined,
+): { output: Json | undefined; warning?: string | undefined } {
+  if (!step.pick && !step.expect && !step.warn) return { output: result };
   const scope = turn.scope(block);
   scope.result = result;
   scope.output = step.pick ? step.pick(scope) : result;
   step.expect?.(scope);
-  return scope.output;
+  return { output: scope.output, warning: step.warn?.(scope) };
 }
 
 /** Completes a step that made no call. Its result can be had again from the journal, so only the output is kept. */
 export function finish(turn: Turn, block: Block, step: Step, result: Json | undefined): Progress {
-  const output = judge(turn, block, step, result);
+  const { output, warning } = judge(turn, block, step, result);
   if (output !== undefined) measure(output, turn.plan.documentBytesMax);
-  turn.emitAt(block, step.id, { type: 'completed', output, into: step.into });
+  turn.emitAt(block, step.id, { type: 'completed', output, into: step.into, warning });
   return done;
 }
 

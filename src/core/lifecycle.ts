@@ -34,15 +34,25 @@ export function advanceJob(turn: Turn): void {
 
 function advanceSteps(turn: Turn): Failure | undefined {
   const { job, plan } = turn;
-  if (turn.overdue(job.startedAt, plan.timeoutMs)) {
+  const missed = missedDeadline(turn);
+  if (missed) {
     abandon(turn, job.root);
-    const message = `the job passed its deadline of ${formatDuration(plan.timeoutMs ?? 0)}`;
-    return { step: stepOf(job), code: 'deadline', message };
+    return { step: stepOf(job) ?? plan.steps[job.root.done]?.id, code: 'deadline', message: missed };
   }
   const progress = advanceBlock(turn, job.root, plan.steps);
   if (progress.type === 'failed') return progress.error;
   if (progress.type === 'stopped') return conclude(turn, progress.status, progress.block, progress.reason);
   return progress.type === 'done' ? conclude(turn, 'completed', job.root) : undefined;
+}
+
+function missedDeadline(turn: Turn): string | undefined {
+  const { timeoutMs, runTimeoutMs, steps } = turn.plan;
+  // Work that is all done is not thrown away for being late.
+  if (turn.job.root.done === steps.length) return undefined;
+  if (turn.overdue(turn.job.startedAt, timeoutMs))
+    return `the job passed its deadline of ${formatDuration(timeoutMs ?? 0)}`;
+  if (runTimeoutMs === undefined || !turn.reached(turn.moment.runningSince + runTimeoutMs)) return undefined;
+  return `the run passed its deadline of ${formatDuration(runTimeoutMs)}`;
 }
 
 /** Ends the job well, unless its output cannot be made. */

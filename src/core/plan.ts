@@ -13,15 +13,20 @@ export interface Plan<Work = unknown> {
   yields: 'document' | 'last' | Evaluate<Json>;
   onFailure?: Node<Work>[] | undefined;
   timeoutMs?: number | undefined;
+  /** One deadline for all jobs, counted from the engine's start. */
+  runTimeoutMs?: number | undefined;
   documentBytesMax: number;
 }
 
 export interface Step {
   id: string;
   when?: Evaluate<boolean> | undefined;
-  pick?: Evaluate<Json> | undefined;
+  /** Where it gives nothing, nothing is written `into` the document. */
+  pick?: Evaluate<Json | undefined> | undefined;
   /** Throws a Fault to reject the output. */
   expect?: Evaluate<void> | undefined;
+  /** Something to tell of an output that is taken all the same. Warnings are counted by their text. */
+  warn?: Evaluate<string | undefined> | undefined;
   into?: Path | undefined;
   onError?: 'fail' | 'continue' | undefined;
   /** For steps that hold other steps. The engine times an action itself, from when its call is sent. */

@@ -1,5 +1,6 @@
+import type { Verdict } from '../core/commands/settle.js';
 import type { Evaluate, Plan } from '../core/plan.js';
-import type { Outcome, Service } from '../services/service.js';
+import type { Outcome, Service, Trouble } from '../services/service.js';
 import type { Blobs } from '../store/store.js';
 import type { Json } from '../value/json.js';
 import type { Scope } from '../value/scope.js';
@@ -23,6 +24,13 @@ export interface Call {
   heartbeat(progress?: string): void;
 }
 
+/** For a batched call that a service answers item by item. Those that met trouble are sent again without the rest. */
+export interface ItemOutcomes {
+  type: 'items';
+  /** In the order of `scope.batch`. */
+  outcomes: (Verdict | Trouble)[];
+}
+
 /** What a step does in the world. Retries, timeouts, limits, caching and batching are the engine's. */
 export interface Action<Request = unknown> {
   /** Derives the request, with no side effect. A Fault fails the document without a call. */
@@ -32,7 +40,7 @@ export interface Action<Request = unknown> {
   /** The request as people would read it, with no secret in it. An action that reaches outside has this. */
   describe?(request: Request): Json;
   /** A Fault fails the document. Any other error stops the engine, as it is not the document's doing. */
-  send(request: Request, call: Call): Promise<Outcome>;
+  send(request: Request, call: Call): Promise<Outcome | ItemOutcomes>;
 }
 
 /** How tasks of different documents share a call. */

@@ -1,10 +1,10 @@
 import type { Verdict } from '../core/commands/settle.js';
 import type { Gate } from '../services/gate.js';
 import { type Delivered, Parcel } from '../services/parcel.js';
-import type { Pending } from '../services/service.js';
+import type { Outcome, Pending } from '../services/service.js';
 import { formatDuration } from '../value/duration.js';
 import type { Json } from '../value/json.js';
-import type { Work } from './action.js';
+import type { ItemOutcomes, Work } from './action.js';
 import { type CallHost, type Content, LiveCall } from './live-call.js';
 import type { Holder, Task } from './task.js';
 
@@ -64,7 +64,7 @@ export class Delivery extends Parcel implements Holder {
     if (!this.handle) this.#sentAt = this.host.clock.elapsed();
     const call = new LiveCall(this.host, this.work, address, this.#handle, this.#note, (outcome) => {
       this.#call = undefined;
-      this.gate.report(this, outcome);
+      this.gate.report(this, outcome.type === 'items' ? this.sift(outcome) : outcome);
     });
     this.#call = call;
     call.make(() => this.content());
@@ -84,12 +84,21 @@ export class Delivery extends Parcel implements Holder {
     return { request, scope, key: scope.seed };
   }
 
+  /** Settles the tasks that are done with, and gives the outcome for the rest. */
+  protected sift({ outcomes }: ItemOutcomes): Outcome {
+    return outcomes[0] as Outcome;
+  }
+
+  protected get elapsedMs(): number | undefined {
+    return this.#sentAt === undefined ? undefined : this.host.clock.elapsed() - this.#sentAt;
+  }
+
   protected conclude(outcome: Exclude<Delivered, Pending>, ms: number | undefined): void {
     this.host.settle(this.tasks[0] as Task, verdictOf(outcome), ms);
   }
 
   #end(outcome: Exclude<Delivered, Pending>): void {
-    this.conclude(outcome, this.#sentAt === undefined ? undefined : this.host.clock.elapsed() - this.#sentAt);
+    this.conclude(outcome, this.elapsedMs);
     this.host.afterCommit(() => this.gate.release(this));
   }
 

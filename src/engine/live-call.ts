@@ -6,7 +6,7 @@ import { formatDuration } from '../value/duration.js';
 import { Fault } from '../value/fault.js';
 import type { Json } from '../value/json.js';
 import type { Scope } from '../value/scope.js';
-import type { Call, Work } from './action.js';
+import type { Call, ItemOutcomes, Work } from './action.js';
 
 export interface CallHost {
   readonly clock: Clock;
@@ -41,7 +41,7 @@ export class LiveCall implements Call {
     readonly address: string | undefined,
     readonly handle: Json | undefined,
     readonly note: Json | undefined,
-    private readonly report: (outcome: Outcome) => void,
+    private readonly report: (outcome: Outcome | ItemOutcomes) => void,
   ) {
     this.#startedAt = host.clock.elapsed();
   }
@@ -72,7 +72,7 @@ export class LiveCall implements Call {
   make(content: () => Content): void {
     this.host.sent(this.work);
     this.heartbeat();
-    let sent: Promise<Outcome>;
+    let sent: Promise<Outcome | ItemOutcomes>;
     try {
       const { request, scope, key } = content();
       this.key = key;
@@ -103,11 +103,11 @@ export class LiveCall implements Call {
     this.#tell({ type: 'trouble', kind: 'timeout', error: { code: 'timeout', message } });
   }
 
-  #finish(outcome: Outcome): void {
+  #finish(outcome: Outcome | ItemOutcomes): void {
     if (this.#end()) this.#tell(outcome);
   }
 
-  #tell(outcome: Outcome): void {
+  #tell(outcome: Outcome | ItemOutcomes): void {
     try {
       this.report(outcome);
     } catch (error) {

@@ -3,13 +3,13 @@ import type { Verdict } from '../core/commands/settle.js';
 import { causeOf } from '../core/finish.js';
 import type { Gate } from '../services/gate.js';
 import type { Delivered } from '../services/parcel.js';
-import type { Pending } from '../services/service.js';
+import type { Outcome, Pending, Trouble } from '../services/service.js';
 import { excerpt } from '../value/excerpt.js';
 import { Fault } from '../value/fault.js';
 import { describeType, type Json } from '../value/json.js';
 import { measure } from '../value/measure.js';
 import { toText } from '../value/stringify.js';
-import type { Batching, Work } from './action.js';
+import type { Batching, ItemOutcomes, Work } from './action.js';
 import { Delivery, type DeliveryHost, verdictOf } from './delivery.js';
 import type { Content } from './live-call.js';
 import type { Task } from './task.js';
@@ -85,8 +85,32 @@ export class SharedDelivery extends Delivery {
     return this.#content;
   }
 
+  protected override sift({ outcomes }: ItemOutcomes): Outcome {
+    const members = this.tasks.splice(0);
+    const settled: [Task, Verdict][] = [];
+    let trouble: Trouble | undefined;
+    for (const [index, task] of members.entries()) {
+      const outcome = outcomes[index] as Verdict | Trouble;
+      if (outcome.type !== 'trouble') settled.push([task, outcome]);
+      else if (!task.aborted) {
+        trouble ??= outcome;
+        this.tasks.push(task);
+      }
+    }
+    if (this.tasks.length < members.length) {
+      this.#content = undefined;
+      // The service is at work, so what it turned away this time is not held against the rest.
+      this.strikes = 0;
+      this.suspect = true;
+    }
+    // Only now, as settling one task can abort another.
+    for (const [task, verdict] of settled) this.host.settle(task, verdict, this.elapsedMs);
+    return trouble ?? { type: 'output', result: undefined };
+  }
+
   protected override conclude(outcome: Exclude<Delivered, Pending>, ms: number | undefined): void {
     const { tasks } = this;
+    if (tasks.length === 0) return;
     let verdict: Verdict;
     if (outcome.type === 'output') {
       try {

@@ -194,6 +194,7 @@ async function compilePlan(unit: Unit, settings: PipelineSettings): Promise<Runn
     yields,
     onFailure: onFailure && (await compileSteps(unit, onFailure, ['onFailure'], afterFailure)),
     timeoutMs: settings.timeout,
+    runTimeoutMs: settings.runTimeout,
     documentBytesMax: unit.limits.documentBytes,
   };
 }

@@ -72,6 +72,7 @@ const common = {
   when: condition.optional().describe('False skips the step'),
   pick: template.optional().describe("The step's output, from its result"),
   expect: condition.optional().describe('False rejects the output'),
+  warn: z.string().optional().describe('Text to count in the summary, or a false value for none'),
   into: path.optional().describe('Where in the document the output goes; "." merges it in at the top'),
   retry: z.strictObject(retry).optional(),
   timeout: positiveDuration.optional(),
@@ -137,6 +138,7 @@ export function pipelineSchema(kinds: readonly StepKind[]) {
     steps,
     output: template.optional().describe('What is written for each document; by default all of it'),
     timeout: positiveDuration.optional().describe("Each job's deadline"),
+    runTimeout: positiveDuration.optional().describe('A deadline for the whole run; it starts afresh on a resume'),
     onFailure: steps.optional(),
     limits: z
       .strictObject({

@@ -1,5 +1,6 @@
 import type { Evaluate, FanNode, Node, Step } from '../core/plan.js';
 import type { RunnablePlan, Work } from '../engine/action.js';
+import { excerpt } from '../value/excerpt.js';
 import { Fault } from '../value/fault.js';
 import { describeType, isObject, type Json } from '../value/json.js';
 import type { Path } from '../value/path.js';
@@ -25,7 +26,7 @@ export interface Cursor extends Place {
 type Body<Each = Node<Work>> = Each extends Step ? Omit<Each, keyof Step> : never;
 
 const forCalls = ['retry', 'cost', 'cache', 'batch'];
-const forOutputs = ['pick', 'expect', 'into'];
+const forOutputs = ['pick', 'expect', 'warn', 'into'];
 /** Keys that would do nothing on a kind, and so are likelier meant for another step. */
 const idleKeys: Record<string, string[]> = {
   set: ['timeout'],
@@ -107,7 +108,11 @@ async function compileStep(
 
 function compileCommon(unit: Unit, settings: StepSettings, at: Path, before: Place): Step {
   const { expressions } = unit;
-  const { id, when, pick, expect, into, onError } = settings;
+  const { id, when, pick, expect, warn, into, onError } = settings;
+  const warning =
+    warn === undefined
+      ? undefined
+      : expressions.template(warn, [...at, 'warn'], withNames(before, ['result', 'output']), 'allow');
   const picked =
     pick === undefined ? undefined : expressions.template(pick, [...at, 'pick'], withNames(before, ['result']), 'omit');
   if (typeof pick === 'string' && picked?.constant) {
@@ -129,6 +134,12 @@ function compileCommon(unit: Unit, settings: StepSettings, at: Path, before: Pla
       ((scope) => {
         if (!blame('expect', () => holds(scope)))
           throw new Fault('expect', `expect: ${String(expect).trim()} is false`);
+      }),
+    warn:
+      warning &&
+      ((scope) => {
+        const text = blame('warn', () => warning.evaluate(scope));
+        return text ? excerpt(toText(text), 200) : undefined;
       }),
     into,
     onError,

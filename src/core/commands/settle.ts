@@ -45,10 +45,11 @@ export function settle(turn: Turn, command: Settle): void {
   const { result, changes } = verdict;
   let judged = false;
   try {
-    const picked = judge(turn, block, node, result);
+    const { output: picked, warning } = judge(turn, block, node, result);
     judged = true;
     const output = picked === result ? undefined : picked;
-    turn.emitAt(block, node.id, { type: 'completed', task, call, result, output, changes, into: node.into });
+    const into = picked === undefined ? undefined : node.into;
+    turn.emitAt(block, node.id, { type: 'completed', task, call, result, output, changes, into, warning });
   } catch (thrown) {
     const error = { ...causeOf(thrown), reply: result === undefined ? undefined : excerpt(toText(result)) };
     // A good reply that the document has no place for, or one past a limit, would fare no better if asked again.
