@@ -1,3 +1,4 @@
+import type { Socket } from 'node:net';
 import { type ConnectionOptions, createSecureContext } from 'node:tls';
 import { buildConnector, Client, type Dispatcher, EnvHttpProxyAgent, ProxyAgent } from 'undici';
 
@@ -11,6 +12,16 @@ export interface ConnectionSettings {
 const untimed = { headersTimeout: 0, bodyTimeout: 0 };
 /** Addresses that come from documents have no end. */
 const originsMax = 256;
+
+/** By default Node.js allocates 64 KB for each read, however little has arrived. */
+const onread = {
+  buffer: Buffer.allocUnsafe(64 * 1024),
+  callback(this: Socket, length: number, buffer: Uint8Array): boolean {
+    const chunk = Buffer.allocUnsafe(length);
+    chunk.set(buffer.subarray(0, length));
+    return this.push(chunk);
+  },
+};
 
 /** Kept-alive connections, one per call in flight. undici's own pool searches all of them for each call. */
 export class Connections {
@@ -59,7 +70,7 @@ export class Connections {
       this.#proxy ??= new EnvHttpProxyAgent(options);
       return this.#proxy;
     }
-    this.#connect ??= buildConnector(this.#tls as buildConnector.BuildOptions);
+    this.#connect ??= buildConnector({ ...this.#tls, onread } as buildConnector.BuildOptions);
     return new Client(origin, { ...untimed, connect: this.#connect });
   }
 }

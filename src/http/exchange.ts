@@ -17,7 +17,8 @@ export interface WireRequest {
 
 export interface WireReply {
   status: number;
-  headers: Record<string, string | string[] | undefined>;
+  /** Of a successful reply, those that describe its content. */
+  headers: Record<string, string | undefined>;
   /** Of an unsuccessful reply, only the beginning. */
   body: Buffer;
 }
@@ -54,9 +55,9 @@ export function exchange(connections: Connections, request: WireRequest, bytesMa
   });
 }
 
-/** A plain handler, as body streams would double the cost of a small call. */
+/** undici's lowest level: body streams would double the cost of a small call, and its newer handler decodes every header. */
 class ReplyCollector implements Dispatcher.DispatchHandler {
-  #controller: Dispatcher.DispatchController | undefined;
+  #abort: ((error: Error) => void) | undefined;
   #status = 0;
   #headers: WireReply['headers'] = {};
   #chunks: Buffer[] = [];
@@ -70,35 +71,41 @@ class ReplyCollector implements Dispatcher.DispatchHandler {
   ) {}
 
   abort(): void {
-    this.#cut({ error: new Error('aborted'), sent: this.#controller !== undefined });
+    this.#cut({ error: new Error('aborted'), sent: this.#abort !== undefined });
   }
 
-  onRequestStart(controller: Dispatcher.DispatchController): void {
-    this.#controller = controller;
-    if (this.#ended) controller.abort(new Error('aborted'));
+  onConnect(abort: (error: Error) => void): void {
+    this.#abort = abort;
+    if (this.#ended) abort(new Error('aborted'));
   }
 
-  onResponseStart(_controller: unknown, status: number, headers: WireReply['headers']): void {
+  onHeaders(status: number, raw: Buffer[]): boolean {
     this.#status = status;
-    this.#headers = headers;
-    const tooLong = status < 300 && !this.bodiless && Number(headers['content-length']) > this.bytesMax;
+    for (let at = 0; at < raw.length; at += 2) {
+      const name = raw[at] as Buffer;
+      if (status < 300 && name.length < 'content-type'.length) continue;
+      this.#headers[name.toString('latin1').toLowerCase()] = (raw[at + 1] as Buffer).toString('latin1');
+    }
+    const tooLong = status < 300 && !this.bodiless && Number(this.#headers['content-length']) > this.bytesMax;
     if (tooLong) this.#cut(tooLarge('reply', this.bytesMax));
+    return true;
   }
 
-  onResponseData(_controller: unknown, chunk: Buffer): void {
+  onData(chunk: Buffer): boolean {
     this.#chunks.push(chunk);
     this.#bytes += chunk.length;
     if (this.#status >= 300 && this.#bytes > errorBytesMax) this.#cut(this.#reply());
     else if (this.#status < 300 && this.#bytes > this.bytesMax) this.#cut(tooLarge('reply', this.bytesMax));
+    return true;
   }
 
-  onResponseEnd(): void {
+  onComplete(): void {
     this.#end(this.#reply(), true);
   }
 
-  onResponseError(_controller: unknown, error: Error): void {
+  onError(error: Error): void {
     // A service may refuse a request and hang up before it has read all of it.
-    this.#end(this.#status >= 400 ? this.#reply() : { error, sent: this.#controller !== undefined }, false);
+    this.#end(this.#status >= 400 ? this.#reply() : { error, sent: this.#abort !== undefined }, false);
   }
 
   #reply(): WireReply {
@@ -110,7 +117,7 @@ class ReplyCollector implements Dispatcher.DispatchHandler {
   #cut(outcome: WireReply | WireError | Fault): void {
     if (this.#ended) return;
     this.#ended = true;
-    this.#controller?.abort(new Error('aborted'));
+    this.#abort?.(new Error('aborted'));
     this.onEnd(outcome, false);
   }
 
