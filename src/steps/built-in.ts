@@ -1,6 +1,7 @@
+import { chunk } from './chunk/chunk.js';
 import { functionKind } from './function.js';
 import { http } from './http/http.js';
 import type { StepKind } from './kind.js';
 import { script } from './script.js';
 
-export const builtInKinds: readonly StepKind[] = [http, script, functionKind];
+export const builtInKinds: readonly StepKind[] = [http, script, functionKind, chunk];
