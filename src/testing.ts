@@ -5,8 +5,8 @@ import { type Result, UsageError } from './batch/options.js';
 import { run } from './batch/run.js';
 import { nodesOf } from './core/plan.js';
 import type { Action, Work } from './engine/action.js';
-import { definePipeline } from './pipeline/define.js';
-import { type LoadOptions, loadPipeline } from './pipeline/load.js';
+import { type DefineOptions, definePipeline } from './pipeline/define.js';
+import { loadPipeline } from './pipeline/load.js';
 import { suggest } from './pipeline/mistakes.js';
 import type { PipelineDefinition } from './pipeline/schema.js';
 import { messageOf } from './value/fault.js';
@@ -24,7 +24,7 @@ export interface CannedCall {
   batch: Value[] | undefined;
 }
 
-export interface TestOptions extends LoadOptions {
+export interface TestOptions extends DefineOptions {
   documents: object[];
   /** By step id: the result, or a function that gives it. One that throws fails the attempt. */
   replies?: Record<string, Value | ((call: CannedCall) => unknown)>;

@@ -5,6 +5,7 @@ import type { StepContext, StepKind } from '../steps/kind.js';
 import { Fault } from '../value/fault.js';
 import { describeType, ExactNumber, type Json } from '../value/json.js';
 import type { Path } from '../value/path.js';
+import { branchOf, type Cursor } from './cursor.js';
 import { type Place, valuesRead, withNames } from './expressions.js';
 import { suggest } from './mistakes.js';
 import type { StepSettings } from './schema.js';
@@ -23,7 +24,7 @@ export async function compileAction(
   kind: StepKind,
   settings: StepSettings,
   at: Path,
-  place: Place,
+  place: Cursor,
 ): Promise<Omit<ActionNode<Work>, keyof Step>> {
   const label = unit.stepPrefix + settings.id;
   const reads: Read[] = [];
@@ -31,7 +32,7 @@ export async function compileAction(
     unit,
     settings,
     [...at, kind.name],
-    withNames(place, settings.batch ? ['batch'] : []),
+    settings.batch ? branchOf(place, 'batch') : place,
     reads,
   );
   const built = await kind.build(settings[kind.name], context);
@@ -74,7 +75,7 @@ export async function compileAction(
   };
 }
 
-function createContext(unit: Unit, settings: StepSettings, base: Path, place: Place, reads: Read[]): StepContext {
+function createContext(unit: Unit, settings: StepSettings, base: Path, place: Cursor, reads: Read[]): StepContext {
   const { expressions, source, directory } = unit;
   const noted = <Compiled extends { reads: readonly Read[] }>(compiled: Compiled) => {
     reads.push(...compiled.reads);
@@ -86,6 +87,7 @@ function createContext(unit: Unit, settings: StepSettings, base: Path, place: Pl
     limits: unit.limits,
     timeoutMs: settings.timeout,
     names: place.names,
+    subject: settings.batch ? 'batch' : place.subject,
     template: (value, at, names) =>
       noted(expressions.template(value, [...base, ...at], withNames(place, names), 'error')),
     pieces: (text, at, names) =>

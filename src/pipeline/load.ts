@@ -13,6 +13,8 @@ import { getMember, isObject, type Json } from '../value/json.js';
 import { defaultLimits, type Limits } from '../value/limits.js';
 import type { Path } from '../value/path.js';
 import { stringify } from '../value/stringify.js';
+import { branchOf, type Cursor } from './cursor.js';
+import { adoptKind } from './custom-kind.js';
 import { Directory } from './directory.js';
 import { Expressions } from './expressions.js';
 import { DefinitionError } from './mistakes.js';
@@ -21,7 +23,7 @@ import { idsOf } from './outline.js';
 import { commonKeys, controlKinds, type PipelineSettings, pipelineSchema } from './schema.js';
 import { compileService, type Environment } from './services.js';
 import { Source } from './source.js';
-import { branchOf, type Cursor, compileSteps } from './steps.js';
+import { compileSteps } from './steps.js';
 import type { Unit } from './unit.js';
 import { validate } from './validate.js';
 
@@ -50,6 +52,12 @@ export interface LoadOptions {
 /** Reads and checks a pipeline file. Throws a DefinitionError that lists its mistakes. */
 export async function loadPipeline(file: string, options: LoadOptions = {}): Promise<Pipeline> {
   return compilePipeline(new Source(file, await readText(file)), dirname(file), options);
+}
+
+/** The step kinds that a pipeline file can use, its own included. */
+export async function loadKinds(file: string): Promise<StepKind[]> {
+  const kinds = await new Loader({}).kinds(new Source(file, await readText(file)), dirname(file));
+  return [...kinds.values()];
 }
 
 /** @param value The definition, where it holds what its source text cannot, such as functions. */
@@ -88,11 +96,13 @@ class Loader {
   readonly #directory = new Directory(this.secrets);
   #rootName: string | undefined;
 
-  constructor(private readonly options: LoadOptions) {}
+  constructor(private readonly options: LoadOptions) {
+    for (const { build } of options.kinds ?? []) this.identity.push(String(build));
+  }
 
   async compile(source: Source, folder: string, callers: string[], value = source.value) {
     this.files.push(source.file);
-    const kinds = await this.#kinds(source, folder);
+    const kinds = await this.kinds(source, folder);
     const settings = validate(source, pipelineSchema([...kinds.values()]), value);
     const name = settings.name ?? basename(source.file, extname(source.file));
     this.#rootName ??= name;
@@ -135,8 +145,9 @@ class Loader {
     return { plan, limits };
   }
 
-  async #kinds(source: Source, folder: string): Promise<Map<string, StepKind>> {
-    const kinds = new Map([...builtInKinds, ...(this.options.kinds ?? [])].map((kind) => [kind.name, kind]));
+  async kinds(source: Source, folder: string): Promise<Map<string, StepKind>> {
+    const given = (this.options.kinds ?? []).map((kind) => adoptKind(kind, String(kind.build)));
+    const kinds = new Map([...builtInKinds, ...given].map((kind) => [kind.name, kind]));
     const use = isObject(source.value) ? getMember(source.value, 'use') : undefined;
     for (const [index, reference] of (z.array(z.string()).safeParse(use).data ?? []).entries()) {
       const loaded = await this.#loadExport(source, folder, reference, ['use', index]);
@@ -146,7 +157,7 @@ class Loader {
           source.mistake(['use', index], 'this must export a step kind, or a list of them');
         else if ([...kinds.keys(), ...controlKinds, ...commonKeys].includes(name))
           source.mistake(['use', index], `the name "${name}" is taken`);
-        else kinds.set(name, kind as StepKind);
+        else kinds.set(name, adoptKind(kind as StepKind, loaded?.digest ?? ''));
       }
     }
     source.throwMistakes();
@@ -181,7 +192,12 @@ class Loader {
 
 async function compilePlan(unit: Unit, settings: PipelineSettings): Promise<RunnablePlan> {
   const { output, onFailure } = settings;
-  const start: Cursor = { names: new Set(['doc', 'input', 'steps', 'job']), steps: new Set(), taken: new Set() };
+  const start: Cursor = {
+    names: new Set(['doc', 'input', 'steps', 'job']),
+    steps: new Set(),
+    taken: new Set(),
+    subject: 'doc',
+  };
   const end = branchOf(start, ...(settings.steps.some(({ split }) => split) ? (['item', 'index'] as const) : []));
   for (const id of idsOf(settings.steps, false)) end.steps.add(id);
   const template = output === undefined ? undefined : unit.expressions.template(output, ['output'], end, 'omit');

@@ -6,6 +6,9 @@ import { suggest } from './mistakes.js';
 
 const localImport = /\b(?:from|import|require)\s*\(?\s*["'](\.{1,2}\/[^"']+)["']/g;
 
+/** Node.js runs a file as it first imported it, so that is the text which a digest must stand for. */
+const imported = new Map<string, Buffer>();
+
 /** Loads `./module.js#export`, or the default export. Throws an Error that says what is wrong. */
 export async function loadExport(
   reference: string,
@@ -17,6 +20,7 @@ export async function loadExport(
   await gather(path, files);
   if (!files.has(path)) throw new Error(`there is no file ${path}`);
   const module: Record<string, unknown> = await import(pathToFileURL(path).href);
+  for (const [each, bytes] of files) imported.set(each, bytes);
   if (!(name in module))
     throw new Error(`it has no export "${name}"${suggest(name, Object.keys(module), 'its exports are')}`);
   const digest = createHash('sha256').update(name);
@@ -26,7 +30,7 @@ export async function loadExport(
 
 /** An edit to a helper must count as a change, or results of the old code would be reused. */
 async function gather(path: string, files: Map<string, Buffer>): Promise<void> {
-  const bytes = files.has(path) ? undefined : await readFile(path).catch(() => undefined);
+  const bytes = files.has(path) ? undefined : (imported.get(path) ?? (await readFile(path).catch(() => undefined)));
   if (!bytes) return;
   files.set(path, bytes);
   for (const [, specifier = ''] of bytes.toString().matchAll(localImport)) {

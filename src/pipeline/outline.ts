@@ -19,6 +19,7 @@ export function identityOf(step: StepSettings, at: Path): unknown {
   const { retry: _retry, timeout: _timeout, cost: _cost, description: _description, ...rest } = step;
   const { batch, forEach, split, loop, parallel } = step;
   const poll = (step.http as { poll?: object } | undefined)?.poll;
+  const use = (step.function as { use?: unknown } | undefined)?.use;
   return {
     ...rest,
     at,
@@ -31,5 +32,6 @@ export function identityOf(step: StepSettings, at: Path): unknown {
     loop: loop && (loop.until ?? loop.max),
     ...(poll && { http: { ...(step.http as object), poll: { ...poll, every: undefined } } }),
     ...(typeof step.function === 'function' && { function: String(step.function) }),
+    ...(typeof use === 'function' && { function: { ...(step.function as object), use: String(use) } }),
   };
 }

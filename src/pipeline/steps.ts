@@ -1,29 +1,19 @@
-import type { Evaluate, FanNode, Node, Step } from '../core/plan.js';
+import type { Node } from '../core/plan.js';
 import type { RunnablePlan, Work } from '../engine/action.js';
-import { excerpt } from '../value/excerpt.js';
-import { Fault } from '../value/fault.js';
-import { describeType, isObject, type Json } from '../value/json.js';
+import type { Json } from '../value/json.js';
 import type { Path } from '../value/path.js';
-import type { ScopeName } from '../value/scope.js';
 import { toText } from '../value/stringify.js';
 import { compileAction } from './actions.js';
-import { type Place, withNames } from './expressions.js';
+import { type Body, compileCommon } from './common.js';
+import { branchOf, type Cursor, rejoin } from './cursor.js';
+import { withNames } from './expressions.js';
+import { bodyOf, compileCall, compileItems, fan } from './fan.js';
 import { identityOf, idsOf } from './outline.js';
 import { type ControlSettings, controlKinds, type StepSettings } from './schema.js';
 import type { Unit } from './unit.js';
 import { compileWait } from './wait.js';
 
 const loopTurnsDefault = 1000;
-
-/** A place that moves along as steps are compiled. */
-export interface Cursor extends Place {
-  names: Set<ScopeName>;
-  steps: Set<string>;
-  /** Ids that a step here may not have. Branches of a switch may share one, as only one of them runs. */
-  taken: Set<string>;
-}
-
-type Body<Each = Node<Work>> = Each extends Step ? Omit<Each, keyof Step> : never;
 
 const forCalls = ['retry', 'cost', 'cache', 'batch'];
 const forOutputs = ['pick', 'expect', 'warn', 'into'];
@@ -81,7 +71,7 @@ async function compileStep(
     );
   if (!kind) source.mistake(at, `step "${id}" needs a kind: one of ${allKinds.join(', ')}`);
 
-  const before = withNames({ names: cursor.names, steps: new Set(cursor.steps) });
+  const before = branchOf(cursor);
   const action = unit.kinds.get(kind ?? '');
   let body: Body | undefined;
   if (action) body = await compileAction(unit, action, settings, at, before);
@@ -104,54 +94,6 @@ async function compileStep(
   cursor.steps.add(id);
   unit.identity.push(identityOf(settings, at));
   return body && { ...step, timeoutMs: action ? undefined : settings.timeout, ...body };
-}
-
-function compileCommon(unit: Unit, settings: StepSettings, at: Path, before: Place): Step {
-  const { expressions } = unit;
-  const { id, when, pick, expect, warn, into, onError } = settings;
-  const warning =
-    warn === undefined
-      ? undefined
-      : expressions.template(warn, [...at, 'warn'], withNames(before, ['result', 'output']), 'allow');
-  const picked =
-    pick === undefined ? undefined : expressions.template(pick, [...at, 'pick'], withNames(before, ['result']), 'omit');
-  if (typeof pick === 'string' && picked?.constant) {
-    unit.source.mistake(
-      [...at, 'pick'],
-      `"pick" must read the result; did you mean "\${result.${pick.replace(/^result\./, '')}}"?`,
-    );
-  }
-  const holds =
-    expect === undefined
-      ? undefined
-      : expressions.condition(expect, [...at, 'expect'], withNames(before, ['result', 'output']));
-  return {
-    id,
-    when: when === undefined ? undefined : expressions.condition(when, [...at, 'when'], before),
-    pick: picked && ((scope) => blame('pick', () => picked.evaluate(scope) as Json)),
-    expect:
-      holds &&
-      ((scope) => {
-        if (!blame('expect', () => holds(scope)))
-          throw new Fault('expect', `expect: ${String(expect).trim()} is false`);
-      }),
-    warn:
-      warning &&
-      ((scope) => {
-        const text = blame('warn', () => warning.evaluate(scope));
-        return text ? excerpt(toText(text), 200) : undefined;
-      }),
-    into,
-    onError,
-  };
-}
-
-function blame<Value>(key: string, evaluate: () => Value): Value {
-  try {
-    return evaluate();
-  } catch (error) {
-    throw error instanceof Fault && error.code === 'expression' ? new Fault(key, `${key}: ${error.message}`) : error;
-  }
 }
 
 async function compileControl(
@@ -186,7 +128,7 @@ async function compileControl(
       const items = compileItems(unit, all.forEach.in, [...at, 'in'], cursor);
       const body = bodyOf(
         unit,
-        await compileSteps(unit, steps, [...at, 'steps'], branchOf(cursor, 'item', 'index')),
+        await compileSteps(unit, steps, [...at, 'steps'], { ...branchOf(cursor, 'item', 'index'), subject: 'item' }),
         'last',
       );
       return fan({ type: 'forEach' }, items, body, concurrency, onError);
@@ -252,57 +194,4 @@ async function compileLoop(
   const ends =
     until === undefined ? undefined : unit.expressions.condition(until, [...at, 'until'], withNames(inner, ['output']));
   return { kind: 'loop', steps: nodes, until: ends, max: max ?? loopTurnsDefault };
-}
-
-async function compileCall(
-  unit: Unit,
-  { pipeline, input = '${doc}' }: ControlSettings['call'],
-  at: Path,
-  cursor: Cursor,
-): Promise<Body> {
-  const template = unit.expressions.template(input, [...at, 'input'], cursor, 'omit');
-  const items: Evaluate<Json[]> = (scope) => {
-    const value = template.evaluate(scope);
-    if (!isObject(value))
-      throw new Fault('expression', `a called pipeline's "input" must be an object, not ${describeType(value)}`);
-    return [value];
-  };
-  const body = await unit.loadPipeline(pipeline, [...at, 'pipeline']);
-  return fan({ type: 'call' }, items, body ?? bodyOf(unit, [], 'document'), 1, 'fail');
-}
-
-function compileItems(unit: Unit, value: Json, at: Path, place: Place): Evaluate<Json[]> {
-  const { expressions } = unit;
-  const template =
-    typeof value === 'string'
-      ? expressions.expression(value, at, place, 'omit')
-      : expressions.template(value, at, place, 'omit');
-  return (scope) => {
-    const items = template.evaluate(scope);
-    if (!Array.isArray(items)) throw new Fault('expression', `"in" must be a list, not ${describeType(items)}`);
-    return items;
-  };
-}
-
-function fan(
-  mode: FanNode['mode'],
-  items: Evaluate<Json[]>,
-  body: RunnablePlan,
-  concurrency: number | undefined,
-  onItemError: FanNode['onItemError'],
-): Body {
-  return { kind: 'fan', mode, items, body, concurrency: concurrency ?? Number.POSITIVE_INFINITY, onItemError };
-}
-
-function bodyOf(unit: Unit, steps: Node<Work>[], yields: RunnablePlan['yields']): RunnablePlan {
-  return { name: unit.name, steps, yields, documentBytesMax: unit.limits.documentBytes };
-}
-
-export function branchOf({ names, steps, taken }: Cursor, ...more: ScopeName[]): Cursor {
-  return { names: new Set([...names, ...more]), steps: new Set(steps), taken: new Set(taken) };
-}
-
-function rejoin(cursor: Cursor, end: Cursor): void {
-  for (const id of end.steps) cursor.steps.add(id);
-  for (const id of end.taken) cursor.taken.add(id);
 }

@@ -29,7 +29,11 @@ const reference = z.union([
   z.string(),
   z.custom<StepFunction<never>>((value) => typeof value === 'function', { abort: true }),
 ]);
-const longForm = z.strictObject({ use: reference, input: template.optional(), service: z.string().optional() });
+const longForm = z.strictObject({
+  use: reference.describe('./module.js#export'),
+  input: template.optional().describe("By default the document, or a forEach's item"),
+  service: z.string().optional().describe('Whose limits and retry policy apply'),
+});
 
 export const functionKind = defineStep({
   name: 'function',
@@ -38,11 +42,12 @@ export const functionKind = defineStep({
     const settings = typeof written === 'object' ? written : { use: written };
     const { use, service } = settings;
     const at = typeof written === 'object' ? ['use'] : [];
-    const loaded = typeof use === 'string' ? await context.load(use, at) : { value: use, digest: String(use) };
+    // Closures with one source text may do different things, so the step's id tells them apart.
+    const loaded =
+      typeof use === 'string' ? await context.load(use, at) : { value: use, digest: `${context.id}\n${use}` };
     if (loaded && typeof loaded.value !== 'function') context.mistake(at, `${use} is not a function`);
     const run = loaded?.value as StepFunction<unknown>;
-    const { names } = context;
-    const implied = names.has('batch') ? '${batch}' : names.has('item') ? '${item}' : '${doc}';
+    const implied = `\${${context.subject}}`;
     const input = context.template(settings.input === undefined ? implied : settings.input, ['input']);
     const endpoint = service === undefined ? context.serviceAt(undefined) : context.service(service, ['service']);
     return {

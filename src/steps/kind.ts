@@ -17,6 +17,8 @@ export interface StepContext {
   readonly timeoutMs: number | undefined;
   /** The names that its expressions may read. */
   readonly names: ReadonlySet<ScopeName>;
+  /** What it works on unless it says otherwise: the items of a batched call, a forEach's item, or the document. */
+  readonly subject: 'batch' | 'item' | 'doc';
   /** Compiles a value with `${...}` in it. An undefined value anywhere in it fails the document, naming the path. */
   template(value: Json, at: Path, alsoNames?: ScopeName[]): Template;
   /** The same, as literal text and expressions, for a caller that encodes each value itself. */

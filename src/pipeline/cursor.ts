@@ -1,0 +1,21 @@
+import type { ScopeName } from '../value/scope.js';
+import type { Place } from './expressions.js';
+
+/** A place that moves along as steps are compiled. */
+export interface Cursor extends Place {
+  names: Set<ScopeName>;
+  steps: Set<string>;
+  /** Ids that a step here may not have. Branches of a switch may share one, as only one of them runs. */
+  taken: Set<string>;
+  /** What a step here works on unless it says otherwise. */
+  subject: 'doc' | 'item';
+}
+
+export function branchOf({ names, steps, taken, subject }: Cursor, ...more: ScopeName[]): Cursor {
+  return { names: new Set([...names, ...more]), steps: new Set(steps), taken: new Set(taken), subject };
+}
+
+export function rejoin(cursor: Cursor, end: Cursor): void {
+  for (const id of end.steps) cursor.steps.add(id);
+  for (const id of end.taken) cursor.taken.add(id);
+}
