@@ -52,6 +52,18 @@ program
   });
 
 program
+  .command('init')
+  .description('start a project that runs at once; files that exist are kept')
+  .argument('[dir]', 'the folder, which is made if need be', '.')
+  .action(async (folder) => (await import('./init.js')).initCommand(folder));
+
+program
+  .command('schema')
+  .description('print the JSON Schema of pipeline files, for completion in an editor')
+  .argument('[pipeline]', 'also describe the step kinds that this pipeline adds')
+  .action(async (file) => (await import('./schema.js')).schemaCommand(file));
+
+program
   .command('clean')
   .description('free the disk: remove the completed batches and the cache')
   .option('--keep-cache', 'remove only the cached results that have expired')

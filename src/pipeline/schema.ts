@@ -7,7 +7,7 @@ import { parsePath } from '../value/path.js';
 const retry = {
   attempts: count.optional().describe('How many in all, the first included'),
   delay: duration.optional().describe('Before the second attempt; it doubles each time'),
-  maxDelay: duration.optional(),
+  maxDelay: duration.optional().describe('The longest that the delay grows'),
 };
 
 const perTime = measured((text) => {
@@ -22,7 +22,10 @@ const pairs = z.record(z.string(), template);
 const scheme = z.enum(['http', 'https']).optional();
 
 const service = z.strictObject({
-  url: z.union([z.string(), z.array(z.string()).min(1)]).optional(),
+  url: z
+    .union([z.string(), z.array(z.string()).min(1)])
+    .optional()
+    .describe('Its address, or several to balance between'),
   discover: z
     .strictObject({
       srv: z.string().optional().describe('A name with SRV records'),
@@ -31,12 +34,18 @@ const service = z.strictObject({
       scheme,
     })
     .optional(),
-  headers: pairs.optional(),
-  query: pairs.optional(),
+  headers: pairs.optional().describe('Sent with every call; may read ${env.NAME}'),
+  query: pairs.optional().describe('Added to every URL; may read ${env.NAME}'),
   concurrency: count.optional().describe('A ceiling; below it Millrace adapts to the service'),
-  rate: z.union([rate, z.array(rate)]).optional(),
+  rate: z
+    .union([rate, z.array(rate)])
+    .optional()
+    .describe('Never exceeded; such as 200/s or {limit: 90000/min, of: cost}'),
   timeout: positiveDuration.optional().describe('For one call, from when it is sent'),
-  retry: z.strictObject({ ...retry, countOutages: z.boolean().optional() }).optional(),
+  retry: z
+    .strictObject({ ...retry, countOutages: z.boolean().optional() })
+    .optional()
+    .describe('The policy for the steps that call it'),
   outage: positiveDuration.optional().describe('How long an outage may last before the run ends, resumable'),
   tls: z
     .strictObject({
@@ -48,7 +57,10 @@ const service = z.strictObject({
       verify: z.boolean().optional(),
     })
     .optional(),
-  proxy: z.union([z.string(), z.literal(false)]).optional(),
+  proxy: z
+    .union([z.string(), z.literal(false)])
+    .optional()
+    .describe("A proxy's URL, or false for none"),
 });
 
 const path = z.string().transform((text, context) => {
@@ -67,15 +79,16 @@ const common = {
     .regex(
       /^(?!__proto__$)[\p{L}_][\p{L}\p{M}\p{N}_-]*$/u,
       'must start with a letter and hold only letters, digits, _ and -',
-    ),
+    )
+    .describe('Later steps read its output as steps.<id>'),
   description: z.string().optional(),
   when: condition.optional().describe('False skips the step'),
   pick: template.optional().describe("The step's output, from its result"),
   expect: condition.optional().describe('False rejects the output'),
   warn: z.string().optional().describe('Text to count in the summary, or a false value for none'),
   into: path.optional().describe('Where in the document the output goes; "." merges it in at the top'),
-  retry: z.strictObject(retry).optional(),
-  timeout: positiveDuration.optional(),
+  retry: z.strictObject(retry).optional().describe("In place of the service's policy"),
+  timeout: positiveDuration.optional().describe('For one attempt; on a step that holds others, for all of them'),
   cost: z
     .union([z.string(), z.number().min(0)])
     .optional()
@@ -83,28 +96,42 @@ const common = {
   cache: z.union([z.boolean(), positiveDuration]).optional().describe('true or a lifetime; false never reuses a call'),
   batch: z
     .strictObject({
-      item: template,
-      size: count.optional(),
+      item: template.describe('What this document adds to ${batch}'),
+      size: count.optional().describe('The most items in one call'),
       cost: z.number().positive().optional().describe('The most that one call may cost'),
-      wait: duration.optional(),
-      results: z.string().optional(),
+      wait: duration.optional().describe('How long a call waits for more items'),
+      results: z.string().optional().describe('The list in the reply that has one result per item'),
     })
-    .optional(),
-  onError,
+    .optional()
+    .describe('Lets several documents share one call'),
+  onError: onError.describe('continue goes on without its output, and notes the failure in job.errors'),
 };
 
 /** The kinds that the core runs itself. */
 function controls<Steps extends z.ZodType>(steps: Steps) {
   return {
-    set: template,
-    switch: z.array(z.strictObject({ when: condition.optional(), steps })).min(1),
-    parallel: z.record(z.string(), steps),
-    forEach: z.strictObject({ in: template, steps, concurrency: count.optional(), onError }),
-    split: z.strictObject({ in: template, as: path, concurrency: count.optional() }),
-    loop: z.strictObject({ steps, until: condition.optional(), max: count.optional() }),
-    call: z.strictObject({ pipeline: z.string(), input: template.optional() }),
-    stop: z.union([stopStatus, z.strictObject({ status: stopStatus.optional(), reason: z.string().optional() })]),
-    wait: z.strictObject({ for: z.union([z.string(), z.number()]).optional(), until: z.string().optional() }),
+    set: template.describe('A value, which is the result'),
+    switch: z
+      .array(z.strictObject({ when: condition.optional(), steps }))
+      .min(1)
+      .describe('Runs the first branch that matches'),
+    parallel: z.record(z.string(), steps).describe('Runs named lists of steps at once'),
+    forEach: z
+      .strictObject({ in: template, steps, concurrency: count.optional(), onError })
+      .describe('Runs steps for each item of a list, and gives their outputs in order'),
+    split: z
+      .strictObject({ in: template, as: path, concurrency: count.optional() })
+      .describe('The document goes on as one copy per item'),
+    loop: z
+      .strictObject({ steps, until: condition.optional(), max: count.optional() })
+      .describe('Repeats steps until a condition holds, or max times'),
+    call: z.strictObject({ pipeline: z.string(), input: template.optional() }).describe('Runs another pipeline file'),
+    stop: z
+      .union([stopStatus, z.strictObject({ status: stopStatus.optional(), reason: z.string().optional() })])
+      .describe('Ends the job here'),
+    wait: z
+      .strictObject({ for: z.union([z.string(), z.number()]).optional(), until: z.string().optional() })
+      .describe('Waits for a time such as 30s, or until a moment'),
   };
 }
 
@@ -131,15 +158,15 @@ export function pipelineSchema(kinds: readonly StepKind[]) {
   const step = z.strictObject({ ...common, ...Object.fromEntries(optional) }) as unknown as z.ZodType<StepSettings>;
   return z.strictObject({
     $schema: z.string().optional(),
-    name: z.string().min(1).optional(),
+    name: z.string().min(1).optional().describe("By default the file's name"),
     description: z.string().optional(),
     use: z.array(z.string()).optional().describe('Modules that add step kinds'),
-    services: z.record(z.string(), service).optional(),
-    steps,
+    services: z.record(z.string(), service).optional().describe('What steps call, by name'),
+    steps: steps.describe('What each document goes through, in order'),
     output: template.optional().describe('What is written for each document; by default all of it'),
     timeout: positiveDuration.optional().describe("Each job's deadline"),
     runTimeout: positiveDuration.optional().describe('A deadline for the whole run; it starts afresh on a resume'),
-    onFailure: steps.optional(),
+    onFailure: steps.optional().describe('Steps that run when a job fails; they can read error'),
     limits: z
       .strictObject({
         documentSize: size.optional(),
@@ -149,6 +176,7 @@ export function pipelineSchema(kinds: readonly StepKind[]) {
         scriptMemory: size.optional(),
         outage: positiveDuration.optional(),
       })
-      .optional(),
+      .optional()
+      .describe('What one document may cost'),
   });
 }
