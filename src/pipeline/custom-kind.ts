@@ -1,6 +1,5 @@
 import type { BuiltStep, StepKind } from '../steps/kind.js';
-import { measure } from '../value/measure.js';
-import { fromPlain } from '../value/plain.js';
+import { resultOf } from '../steps/result.js';
 import { stringify } from '../value/stringify.js';
 
 /**
@@ -24,9 +23,7 @@ export function adoptKind(kind: StepKind, codeDigest: string): StepKind {
         async send(request, call) {
           const outcome = await built.send(request, call);
           if (outcome.type !== 'output') return outcome;
-          const result = fromPlain(outcome.result);
-          if (result !== undefined) measure(result, context.limits.documentBytes);
-          return { ...outcome, result };
+          return { ...outcome, result: resultOf(outcome.result, context.limits.documentBytes) };
         },
       };
     },

@@ -1,8 +1,8 @@
 import type { Json } from '../value/json.js';
 import { fromPlain } from '../value/plain.js';
 import { stringifyNatively } from '../value/stringify.js';
+import type { PipelineDefinition } from './definition.js';
 import { compilePipeline, type LoadOptions, type Pipeline } from './load.js';
-import type { PipelineDefinition } from './schema.js';
 import { Source } from './source.js';
 
 export interface DefineOptions extends LoadOptions {

@@ -146,19 +146,20 @@ class Loader {
   }
 
   async kinds(source: Source, folder: string): Promise<Map<string, StepKind>> {
-    const given = (this.options.kinds ?? []).map((kind) => adoptKind(kind, String(kind.build)));
-    const kinds = new Map([...builtInKinds, ...given].map((kind) => [kind.name, kind]));
+    const kinds = new Map(builtInKinds.map((kind) => [kind.name, kind]));
+    const add = (kind: Partial<StepKind> | undefined, digest: string, at: Path) => {
+      if (!kind?.name || !kind.schema || !kind.build)
+        source.mistake(at, 'this must export a step kind, or a list of them');
+      else if ([...kinds.keys(), ...controlKinds, ...commonKeys].includes(kind.name))
+        source.mistake(at, `the name "${kind.name}" is taken, so a step kind cannot have it`);
+      else kinds.set(kind.name, adoptKind(kind as StepKind, digest));
+    };
+    for (const kind of this.options.kinds ?? []) add(kind, String(kind.build), []);
     const use = isObject(source.value) ? getMember(source.value, 'use') : undefined;
     for (const [index, reference] of (z.array(z.string()).safeParse(use).data ?? []).entries()) {
       const loaded = await this.#loadExport(source, folder, reference, ['use', index]);
-      for (const kind of (loaded ? [loaded.value].flat() : []) as Partial<StepKind>[]) {
-        const { name = '' } = kind ?? {};
-        if (!name || !kind.schema || !kind.build)
-          source.mistake(['use', index], 'this must export a step kind, or a list of them');
-        else if ([...kinds.keys(), ...controlKinds, ...commonKeys].includes(name))
-          source.mistake(['use', index], `the name "${name}" is taken`);
-        else kinds.set(name, adoptKind(kind as StepKind, loaded?.digest ?? ''));
-      }
+      if (loaded)
+        for (const kind of [loaded.value].flat()) add(kind as Partial<StepKind>, loaded.digest, ['use', index]);
     }
     source.throwMistakes();
     return kinds;

@@ -73,7 +73,7 @@ const path = z.string().transform((text, context) => {
 const onError = z.enum(['fail', 'continue']).optional();
 const stopStatus = z.enum(['completed', 'dropped', 'failed']);
 
-const common = {
+export const common = {
   id: z
     .string()
     .regex(
@@ -108,7 +108,7 @@ const common = {
 };
 
 /** The kinds that the core runs itself. */
-function controls<Steps extends z.ZodType>(steps: Steps) {
+export function controls<Steps extends z.ZodType>(steps: Steps) {
   return {
     set: template.describe('A value, which is the result'),
     switch: z
@@ -140,13 +140,6 @@ export type ControlSettings = { [Kind in keyof Controls]: z.output<Controls[Kind
 export type StepSettings = z.output<z.ZodObject<typeof common>> & Partial<ControlSettings> & Record<string, unknown>;
 export type ServiceSettings = z.output<typeof service>;
 export type PipelineSettings = z.output<ReturnType<typeof pipelineSchema>>;
-
-/** A step as it is written: its common keys, and one key that names its kind. */
-export type StepDefinition = z.input<z.ZodObject<typeof common>> & Record<string, unknown>;
-export type PipelineDefinition = Omit<z.input<ReturnType<typeof pipelineSchema>>, 'steps' | 'onFailure'> & {
-  steps: StepDefinition[];
-  onFailure?: StepDefinition[];
-};
 
 export const commonKeys = Object.keys(common);
 export const controlKinds = Object.keys(controls(z.unknown()));

@@ -4,11 +4,11 @@ import type { Outcome } from '../services/service.js';
 import { excerpt } from '../value/excerpt.js';
 import { messageOf } from '../value/fault.js';
 import type { Json } from '../value/json.js';
-import { measure } from '../value/measure.js';
-import { type Document, fromPlain, toPlain } from '../value/plain.js';
+import { type Document, toPlain } from '../value/plain.js';
 import { stringify } from '../value/stringify.js';
 import { template } from './fields.js';
 import { defineStep } from './kind.js';
+import { resultOf } from './result.js';
 
 export interface FunctionContext {
   /** Aborted at the step's timeout, or when the job no longer wants the result. */
@@ -67,9 +67,7 @@ export const functionKind = defineStep({
         } catch (error) {
           return failureOf(error, excerpt(endpoint.secrets.scrub(messageOf(error))));
         }
-        const result = fromPlain(returned);
-        if (result !== undefined) measure(result, context.limits.documentBytes);
-        return { type: 'output', result };
+        return { type: 'output', result: resultOf(returned, context.limits.documentBytes) };
       },
     };
   },

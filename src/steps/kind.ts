@@ -47,13 +47,15 @@ export interface BuiltStep<Request = unknown> extends Action<Request> {
 }
 
 /** A kind of step: the key that names it in a pipeline, the shape of its settings, and what it does. */
-export interface StepKind<Settings = unknown, Request = unknown> {
+export interface StepKind<Settings = unknown, Request = unknown, Written = unknown> {
   name: string;
-  schema: z.ZodType<Settings>;
+  schema: z.ZodType<Settings, Written>;
   build(settings: Settings, context: StepContext): BuiltStep<Request> | Promise<BuiltStep<Request>>;
 }
 
 /** Gives a kind its types. */
-export function defineStep<Settings, Request>(kind: StepKind<Settings, Request>): StepKind<Settings, Request> {
+export function defineStep<Settings, Request, Written>(
+  kind: StepKind<Settings, Request, Written>,
+): StepKind<Settings, Request, Written> {
   return kind;
 }

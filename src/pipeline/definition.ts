@@ -1,0 +1,27 @@
+import type { z } from 'zod';
+import type { chunk } from '../steps/chunk/chunk.js';
+import type { StepFunction } from '../steps/function.js';
+import type { http } from '../steps/http/http.js';
+import type { common, controls, pipelineSchema } from './schema.js';
+
+// A pipeline as it is written in TypeScript.
+
+// biome-ignore lint/suspicious/noExplicitAny: only the function knows what its documents hold
+type Code = string | StepFunction<any>;
+
+type Controls = ReturnType<typeof controls<z.ZodType<unknown[], StepDefinition[]>>>;
+type WrittenControls = { [Kind in keyof Controls]?: z.input<Controls[Kind]> };
+
+/** The common keys, and one key that names the step's kind. */
+export interface StepDefinition extends z.input<z.ZodObject<typeof common>>, WrittenControls {
+  http?: z.input<typeof http.schema>;
+  chunk?: z.input<typeof chunk.schema>;
+  script?: string;
+  function?: Code | { use: Code; input?: unknown; service?: string };
+  [customKind: string]: unknown;
+}
+
+export type PipelineDefinition = Omit<z.input<ReturnType<typeof pipelineSchema>>, 'steps' | 'onFailure'> & {
+  steps: StepDefinition[];
+  onFailure?: StepDefinition[];
+};
