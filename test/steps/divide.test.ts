@@ -38,15 +38,13 @@ const anyText = fc.oneof(
 );
 const anyOptions = fc.oneof(
   fc.record({ by: fc.constantFrom('paragraph', 'sentence') }),
-  fc
-    .oneof(fc.integer({ min: 1, max: 12 }), fc.integer({ min: 1, max: 300 }))
-    .chain((size) =>
-      fc.record({
-        by: fc.constantFrom('paragraph', 'sentence', 'size'),
-        size: fc.constant(size),
-        overlap: fc.nat(size - 1),
-      }),
-    ),
+  fc.oneof(fc.integer({ min: 1, max: 12 }), fc.integer({ min: 1, max: 300 })).chain((size) =>
+    fc.record({
+      by: fc.constantFrom('paragraph', 'sentence', 'size'),
+      size: fc.constant(size),
+      overlap: fc.nat(size - 1),
+    }),
+  ),
 );
 
 function brokenPromise(text, { size = Number.POSITIVE_INFINITY, overlap = 0 }, chunks) {
