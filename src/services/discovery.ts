@@ -23,12 +23,13 @@ export async function lookUpSrv(name: string, scheme: string, server?: string): 
 /** Asks Mesos-DNS for a Marathon application's tasks. A name that starts with `_` is a whole service name. */
 export async function lookUpMesosDns(url: string, service: string, scheme: string): Promise<string[]> {
   const name = service.startsWith('_') ? service : `_${service}._tcp.marathon.mesos`;
-  const { request } = await import('undici');
-  const { statusCode, body } = await request(`${url.replace(/\/+$/, '')}/v1/services/${encodeURIComponent(name)}`, {
+  const response = await fetch(`${url.replace(/\/+$/, '')}/v1/services/${encodeURIComponent(name)}`, {
     signal: AbortSignal.timeout(lookupTimeoutMs),
+  }).catch((error: Error) => {
+    throw error.cause ?? error;
   });
-  const text = await body.text();
-  if (statusCode !== 200) throw new Error(`Mesos-DNS answered HTTP ${statusCode}`);
+  const text = await response.text();
+  if (!response.ok) throw new Error(`Mesos-DNS answered HTTP ${response.status}`);
   const entries: unknown = JSON.parse(text);
   if (!Array.isArray(entries)) throw new Error('Mesos-DNS answered with no list');
   // An unknown service comes back as one entry of empty strings.
