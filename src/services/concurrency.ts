@@ -1,19 +1,20 @@
+import type { Parcel } from './parcel.js';
+import { compare, type Reading, Sample } from './reading.js';
+import { Spacing } from './spacing.js';
+import { StrayRefusals } from './stray-refusals.js';
+
 /** Where a service states no ceiling. Each call in flight holds a connection, and may be repeated after a crash. */
 const ceilingDefault = 1024;
 const initialLimit = 4;
 /** Below this latency a queue inside the service harms nobody, and noise would drown any measurement. */
 const harmlessLatencyMs = 10;
-/** Throughput must grow by at least this power of the load for more load to be worth it. */
-const elasticityMin = 0.25;
 const probeFactor = 1.5;
 const restRoundsMax = 16;
-
-interface Reading {
-  limit: number;
-  load: number;
-  /** By Little's law: calls in flight over latency. */
-  throughput: number;
-}
+/** Where each refusal costs a pause, the time between tries at the wall: in such pauses, and at most. */
+const calmPauses = 50;
+const calmMsMax = 300_000;
+/** A probe that shows nothing yet goes on for this many calls. */
+const probeSamplesMax = 64;
 
 /**
  * How many calls a service gets at once. It doubles while throughput grows, then rests and probes up and down.
@@ -24,6 +25,7 @@ export class Concurrency {
   limit: number;
   /** Calls count only toward the round that they were sent in. */
   round = 0;
+  readonly spacing = new Spacing();
   #mode: 'climb' | 'rest' | 'up' | 'down' | 'wall' = 'climb';
   #before: Reading | undefined;
   #rest = 0;
@@ -32,9 +34,12 @@ export class Concurrency {
   #stride = 1;
   #returnTo = 0;
   #quickestMs = Number.POSITIVE_INFINITY;
-  #samples = 0;
-  #loadSum = 0;
-  #msSum = 0;
+  #failedRound = -1;
+  #calmMs = 0;
+  #calmUntil = 0;
+  #cold: 'afresh' | 'toWall' | undefined;
+  readonly #sample = new Sample();
+  readonly #strays = new StrayRefusals();
   #pressed = false;
 
   private readonly ceiling: number;
@@ -49,24 +54,37 @@ export class Concurrency {
     this.#pressed = true;
   }
 
-  /** @param load Calls in flight when it was sent, itself included. */
-  answered(round: number, load: number, ms: number, timeoutMs: number): void {
+  answered({ round, load, timeoutMs }: Parcel, ms: number, now: number): void {
+    this.#strays.answered();
+    this.spacing.narrow();
     if (round !== this.round) return;
-    this.#samples++;
-    this.#loadSum += load;
-    this.#msSum += Math.max(ms, 0.001);
+    const sample = this.#sample;
+    sample.add(load, ms);
     // Half a round is enough, and does not wait for the slowest calls.
-    if (this.#samples < Math.max(initialLimit, this.limit / 2)) return;
-    const latencyMs = this.#msSum / this.#samples;
-    this.#quickestMs = Math.min(this.#quickestMs, latencyMs);
-    const reading = { limit: this.limit, load: this.#loadSum / this.#samples, throughput: this.#loadSum / this.#msSum };
-    this.#begin(this.#pressed ? this.#next(reading, latencyMs, timeoutMs) : this.limit);
+    if (sample.count < Math.max(initialLimit, this.limit / 2)) return;
+    const reading = sample.read(this.limit);
+    this.#quickestMs = Math.min(this.#quickestMs, reading.latencyMs);
+    let limit: number | undefined = this.limit;
+    if (this.#pressed) limit = this.#mode === 'wall' ? this.#approachWall(now) : this.#next(reading, timeoutMs);
+    if (limit !== undefined) this.#begin(limit);
   }
 
   /** One call too many for each refusal, so a burst of them lands on what the service does take. */
-  refused(): void {
+  refused(pauseMs = 0): void {
+    const raised = this.#mode !== 'wall' || this.#stride > 1;
+    const verdict = pauseMs > 0 ? 'wall' : this.#strays.refused(this.limit, raised);
+    if (verdict === 'stray') return;
+    if (verdict === 'noWall') {
+      this.#climb();
+      this.#begin(this.limit * 2);
+      return;
+    }
+    if (pauseMs === 0 && (this.limit === 1 || this.spacing.gapMs > 0)) this.spacing.widen();
     if (this.#mode !== 'wall') this.#patience = 3;
-    else if (this.#stride === 2) this.#patience = Math.min(2 * restRoundsMax, this.#patience * 2);
+    else if (this.#stride === 2) {
+      this.#patience = Math.min(2 * restRoundsMax, this.#patience * 2);
+      this.#calmMs = Math.min(calmMsMax, calmPauses * pauseMs);
+    }
     this.#mode = 'wall';
     this.#rest = this.#patience;
     this.#stride = 1;
@@ -74,50 +92,78 @@ export class Concurrency {
     this.#begin(this.limit - 1);
   }
 
-  timedOut(load: number): void {
-    if (load / 2 >= this.limit) return;
-    this.#begin(this.#retreat(Math.floor(load / 2)));
+  timedOut({ load, round }: Parcel): void {
+    if (load / 2 >= this.limit || round <= this.#failedRound) return;
+    // A step up that went too far is taken back. Otherwise the service has got slower, by who knows how much.
+    const worked = this.#mode === 'up' || this.#mode === 'climb' ? (this.#before?.limit ?? 0) : 0;
+    const overstepped = worked > 0 && worked < load && worked < this.limit;
+    if (overstepped) this.#failedRound = this.round;
+    this.#begin(this.#retreat(overstepped ? worked : Math.floor(load / 2)));
     this.#rest = restRoundsMax;
   }
 
-  /** After a pause the service may be cold, so it starts low again: back up to a wall that it showed, or afresh. */
-  restart(): void {
-    if (this.#mode !== 'wall' || this.limit <= initialLimit) {
-      this.#mode = 'climb';
-      this.#before = undefined;
-      this.#patience = 1;
-    } else {
-      this.#returnTo = this.limit;
-      // Each refusal from this service costs a pause.
-      this.#rest = 4 * this.#patience;
-    }
-    this.#begin(initialLimit);
+  /** @param afresh It took no calls at all, which says nothing of how many it takes. */
+  paused(afresh: boolean): void {
+    this.#cold = afresh || this.#mode !== 'wall' ? 'afresh' : 'toWall';
   }
 
-  #next(reading: Reading, latencyMs: number, timeoutMs: number): number {
-    const { limit } = this;
-    if (this.#mode === 'wall') return this.#approachWall();
-    const before = this.#before;
-    this.#before = reading;
-    const queued = latencyMs > this.#quickestMs * probeFactor;
-    if (queued && latencyMs > timeoutMs / 2) return this.#retreat(Math.floor(limit / probeFactor));
-    const roomy = !queued || latencyMs < timeoutMs / 4;
-    if (latencyMs < harmlessLatencyMs && roomy) {
-      this.#mode = 'up';
-      return limit * 2;
-    }
-    if (this.#mode === 'rest') return this.#rest-- > 0 ? limit : this.#probe(roomy);
+  /** After a pause the service may be cold, so it starts low again: back up to a wall that it showed, or afresh. */
+  resume(): void {
+    if (!this.#cold) return;
+    if (this.#cold === 'afresh') {
+      this.#climb();
+      this.spacing.clear();
+    } else this.#returnTo = Math.max(this.#returnTo, this.limit);
+    this.#begin(this.#cold === 'afresh' ? initialLimit : Math.min(initialLimit, this.limit));
+    this.#cold = undefined;
+  }
 
-    const loadChange = before ? Math.log(reading.load / before.load) : 0;
-    const elastic = !before || Math.log(reading.throughput / before.throughput) / loadChange > elasticityMin;
-    const telling = Math.abs(loadChange) > 0.05;
+  /** The next round's limit, or nothing if this round should go on. */
+  #next(reading: Reading, timeoutMs: number): number | undefined {
+    const { limit } = this;
+    const { latencyMs } = reading;
+    const queued = latencyMs > this.#quickestMs * probeFactor;
+    const roomy = !queued || latencyMs < timeoutMs / 4;
+    let next: number | undefined;
+    if (queued && latencyMs > timeoutMs / 2) next = this.#retreat(Math.floor(limit / probeFactor));
+    else if (latencyMs < harmlessLatencyMs && roomy) {
+      this.#mode = 'up';
+      next = limit * 2;
+    } else if (this.#mode !== 'rest') return this.#judgeStep(reading, roomy);
+    else if (this.#rest-- > 0) next = limit;
+    // A probe is only as exact as the reading that it is compared with.
+    else if (!this.#wantsMore(reading.error > 0.05)) next = this.#probe(roomy);
+    this.#before = reading;
+    return next;
+  }
+
+  /** Goes on in the direction of the last step, or takes it back. `roomy`: latency is far from the timeout. */
+  #judgeStep(reading: Reading, roomy: boolean): number | undefined {
+    const { limit } = this;
+    const before = this.#before;
+    const { elastic, sure } = before ? compare(before, reading) : { elastic: true, sure: true };
+    // Early readings are noisy. Doubling again makes the difference plain sooner than waiting would.
+    if (this.#mode === 'climb' && !sure && roomy && limit < 8 * (before?.limit ?? 0)) return limit * 2;
+    if (this.#wantsMore(!sure && !elastic)) return undefined;
+    this.#before = reading;
     if (this.#mode === 'down') {
-      return telling && !elastic ? Math.floor(limit / probeFactor) : this.#retreat(before?.limit ?? limit);
+      return !elastic && limit > 1 ? Math.floor(limit / probeFactor) : this.#retreat(before?.limit ?? limit);
     }
-    if (before && !(telling && elastic)) return this.#retreat(before.limit);
+    if (before && !elastic) return this.#retreat(before.limit);
     if (!roomy) return this.#retreat(limit);
     this.#mode = 'climb';
     return limit * 2;
+  }
+
+  #wantsMore(unsure: boolean): boolean {
+    return unsure && this.#sample.count < probeSamplesMax;
+  }
+
+  #climb(): void {
+    this.#mode = 'climb';
+    this.#before = undefined;
+    this.#patience = 1;
+    this.#calmMs = this.#calmUntil = 0;
   }
 
   #probe(roomy: boolean): number {
@@ -133,23 +179,22 @@ export class Concurrency {
     return limit;
   }
 
-  #approachWall(): number {
+  #approachWall(now: number): number {
+    if (this.#calmMs > 0) this.#calmUntil = now + this.#calmMs;
+    this.#calmMs = 0;
     if (this.limit < this.#returnTo) return Math.min(this.#returnTo, this.limit * 2);
-    if (this.#rest-- > 0) return this.limit;
+    if (this.#rest-- > 0 || now < this.#calmUntil) return this.limit;
     const limit = this.limit + this.#stride;
     this.#stride *= 2;
     // Several strides without a refusal: the wall has moved.
-    if (this.#stride > Math.max(4, this.limit / 2)) {
-      this.#mode = 'climb';
-      this.#before = undefined;
-    }
+    if (this.#stride > Math.max(4, this.limit / 2)) this.#climb();
     return limit;
   }
 
   #begin(limit: number): void {
     this.limit = Math.max(1, Math.min(this.ceiling, limit));
     this.round++;
-    this.#samples = this.#loadSum = this.#msSum = 0;
+    this.#sample.clear();
     this.#pressed = false;
   }
 }

@@ -1,27 +1,24 @@
 import type { Usage } from '../store/store.js';
-import { formatDuration } from '../value/duration.js';
-import { type Address, Addresses } from './addresses.js';
+import { Addresses } from './addresses.js';
+import { Backlog } from './backlog.js';
 import { Alarm, type Clock } from './clock.js';
 import { Concurrency } from './concurrency.js';
 import { Health } from './health.js';
 import type { Parcel } from './parcel.js';
-import { Queue } from './queue.js';
+import { Pause, type PauseListener } from './pause.js';
 import { describeRate, Rates } from './rates.js';
-import type { Outcome, Service, Trouble } from './service.js';
-import { type Ruling, sentence, triage } from './triage.js';
+import { Referee } from './referee.js';
+import type { Outcome, Service } from './service.js';
+import { Traffic } from './traffic.js';
+import { keepsBeingRefused } from './triage.js';
 
-/** With nothing more to send there will be no more evidence, so doubted calls wait only this long for the rest. */
-const evidenceMs = 1000;
+const freeSlot = 'a free slot';
 
-export interface GateHost {
+export interface GateHost extends PauseListener {
   clock: Clock;
   /** What earlier processes spent of the service's rates, and what this one spends. */
   earlierUsage(service: string): Promise<Usage[]>;
   recordUsage(usage: Usage): void;
-  /** The service was paused, or is back. */
-  notice(message: string): void;
-  /** Waiting for the service has gone on past its stated time. */
-  hopeless(message: string): void;
 }
 
 export interface ServiceState {
@@ -33,7 +30,7 @@ export interface ServiceState {
   waitingFor: string | undefined;
 }
 
-/** Decides when and where each call to one service is sent, and what a failure means. */
+/** Decides when and where each call to one service is sent. */
 export class Gate {
   readonly rates: Rates | undefined;
   readonly #clock: Clock;
@@ -41,21 +38,12 @@ export class Gate {
   readonly #concurrency: Concurrency;
   readonly #health: Health;
   readonly #alarm: Alarm;
-  readonly #waiting = new Queue<Parcel>();
-  /** Those that have a slot already. */
-  readonly #following = new Queue<Parcel>();
-  readonly #backingOff = new Map<Parcel, () => void>();
-  #inFlight = 0;
-  #slots = 0;
-  #load = 0;
-  #sequence = 0;
-  /** A probe, or a call that must be alone: nothing else is sent until it ends. */
-  #exclusive: Parcel | undefined;
-  #askedUntil = 0;
-  #probeAt = 0;
-  #evidenceBy: number | undefined;
-  #cold = false;
+  readonly #backlog = new Backlog();
+  readonly #traffic: Traffic;
+  readonly #pause: Pause;
+  readonly #referee: Referee;
   #loading: Promise<void> | undefined;
+  #sentAt = 0;
   #closed = false;
   #obstacle = '';
 
@@ -63,11 +51,21 @@ export class Gate {
     readonly service: Service,
     private readonly host: GateHost,
   ) {
-    this.#clock = host.clock;
-    this.#addresses = new Addresses(service);
-    this.#concurrency = new Concurrency(service.concurrency);
-    this.#health = new Health(service);
-    this.#alarm = new Alarm(host.clock, () => this.#pump());
+    const { clock } = host;
+    const addresses = new Addresses(service);
+    const concurrency = new Concurrency(service.concurrency);
+    const health = new Health(service);
+    const traffic = new Traffic(clock, concurrency);
+    const pause = new Pause(service, addresses, health, host);
+    const parts = { service, clock, addresses, concurrency, health, traffic, pause, backlog: this.#backlog };
+    this.#clock = clock;
+    this.#addresses = addresses;
+    this.#concurrency = concurrency;
+    this.#health = health;
+    this.#traffic = traffic;
+    this.#pause = pause;
+    this.#referee = new Referee(parts, () => this.#pump());
+    this.#alarm = new Alarm(clock, () => this.#pump());
     if (service.rates.length === 0) return;
     const rates = new Rates(service.rates);
     this.rates = rates;
@@ -80,34 +78,32 @@ export class Gate {
 
   submit(parcel: Parcel): void {
     // Work that the service already holds takes a slot, even above the limit.
-    if (parcel.handle) this.#occupy(parcel);
-    (parcel.holdsSlot ? this.#following : this.#waiting).push(parcel);
+    if (parcel.handle) this.#traffic.occupy(parcel, this.#addresses.find(parcel.handle.address));
+    this.#backlog.add(parcel);
     this.#pump();
   }
 
   /** Frees a parcel's slot. Its owner waits until the result is on disk, so a crash repeats no more than the ceiling. */
   release(parcel: Parcel): void {
-    this.#vacate(parcel);
+    this.#traffic.vacate(parcel);
     this.#pump();
   }
 
   withdraw(parcel: Parcel): void {
     parcel.withdrawn = true;
     parcel.queue?.delete(parcel);
-    this.#health.doubted.delete(parcel);
-    this.#backingOff.get(parcel)?.();
-    this.#backingOff.delete(parcel);
-    this.#land(parcel);
+    this.#referee.forget(parcel);
+    this.#traffic.land(parcel);
     this.release(parcel);
   }
 
   report(parcel: Parcel, outcome: Outcome): void {
     if (parcel.withdrawn) return;
-    this.#land(parcel);
-    if (outcome.type === 'trouble') this.#troubled(parcel, outcome);
+    this.#traffic.land(parcel);
+    if (outcome.type === 'trouble') this.#referee.troubled(parcel, outcome);
     else {
-      if (outcome.type !== 'pending') this.#finished(parcel, outcome.type === 'output');
-      this.#answered(parcel);
+      if (outcome.type !== 'pending') this.#traffic.finish(parcel, outcome.type === 'output');
+      this.#referee.answered(parcel);
       parcel.deliver(outcome);
     }
     this.#pump();
@@ -117,33 +113,34 @@ export class Gate {
   close(): void {
     this.#closed = true;
     this.#alarm.clear();
-    for (const cancel of this.#backingOff.values()) cancel();
+    this.#referee.close();
   }
 
   get state(): ServiceState {
-    const waiting = this.#waiting.size + this.#following.size;
+    const waiting = this.#backlog.size;
     return {
       name: this.service.name,
-      inFlight: this.#inFlight,
+      inFlight: this.#traffic.inFlight,
       limit: this.limit,
-      waiting: waiting + this.#backingOff.size + this.#health.doubted.size,
+      waiting: waiting + this.#referee.size,
       waitingFor: waiting > 0 ? this.#obstacle : undefined,
     };
   }
 
-  /** How many calls a pause holds back. */
+  /** How many calls are held back by a pause, or by a failure of their own. */
   get stalled(): number {
-    return this.#health.outage || this.#askedUntil > this.#clock.now() ? this.#waiting.size : 0;
+    return this.#referee.size + (this.#pause.holds(this.#clock.now()) ? this.#backlog.waiting.size : 0);
   }
 
+  /** A newcomer would wait for more than a fraction of one call's time. */
   get backlogged(): boolean {
-    return this.#waiting.size >= this.limit;
+    return this.#backlog.waiting.size > (this.#obstacle === freeSlot ? this.limit / 4 : 0);
   }
 
   whyWaiting(parcel: Parcel): string {
     const { name } = this.service;
     if (parcel.inFlight) return `${name}: its reply`;
-    if (this.#backingOff.has(parcel) || this.#health.doubted.has(parcel)) {
+    if (this.#referee.keeps(parcel)) {
       return `${name}: another try after ${parcel.trouble?.error.message}`;
     }
     return `${name}: ${this.#obstacle}`;
@@ -159,7 +156,7 @@ export class Gate {
     while (askAgainAt === undefined) {
       const now = this.#clock.now();
       const parcel = this.#next();
-      if (!parcel) askAgainAt = this.#awaitEvidence(now);
+      if (!parcel) askAgainAt = this.#referee.awaitEvidence(now);
       else askAgainAt = this.#pausedUntil(now) ?? this.#blockedUntil(parcel, now) ?? this.#send(parcel, now);
     }
     if (!this.#closed) this.#alarm.set(askAgainAt);
@@ -167,45 +164,30 @@ export class Gate {
 
   /** Probes take turns between a document that has not been tried and the oldest that has. */
   #next(): Parcel | undefined {
-    const first = this.#following.first ?? this.#waiting.first;
+    const backlog = this.#backlog;
     const { outage } = this.#health;
-    if (!outage || outage.probes % 2 === 0 || this.#exclusive) return first;
-    return this.#untried() ?? this.#waiting.last ?? first;
-  }
-
-  #untried(): Parcel | undefined {
-    return this.#waiting.findLast((parcel) => parcel.troubles === 0 && !parcel.suspect);
+    if (!outage || outage.probes % 2 === 0 || this.#traffic.exclusive) return backlog.first;
+    return backlog.untried ?? backlog.waiting.last ?? backlog.first;
   }
 
   #pausedUntil(now: number): number | undefined {
-    const { outage, hopelessAt } = this.#health;
-    if (!outage && now >= this.#askedUntil) return undefined;
-    if (now >= hopelessAt || this.#askedUntil - now > this.service.outageMs) {
-      const lasting = outage && now >= hopelessAt ? `, and has for ${formatDuration(now - outage.since)}` : '';
-      this.host.hopeless(`${this.#describePause(now)}${lasting}`);
-    }
-    const until = Math.max(this.#askedUntil, outage ? this.#probeAt : 0);
-    if (now >= until && !this.#exclusive) return undefined;
-    this.#obstacle = outage
-      ? `the end of an outage (${outage.error.message})`
-      : 'the pause that it asked for (Retry-After)';
-    return Math.min(
-      until > now ? until : Number.POSITIVE_INFINITY,
-      hopelessAt > now ? hopelessAt : Number.POSITIVE_INFINITY,
-    );
+    const until = this.#pause.until(now, this.#traffic.exclusive !== undefined);
+    if (until !== undefined) this.#obstacle = this.#pause.reason;
+    return until;
   }
 
   #blockedUntil(parcel: Parcel, now: number): number | undefined {
-    if (this.#cold) this.#concurrency.restart();
-    this.#cold = false;
-    if (this.#exclusive || (parcel.alone && this.#inFlight > 0)) return this.#hold('a suspect call to be tried alone');
-    if (
-      !parcel.holdsSlot &&
-      (this.#load >= this.limit || this.#slots >= this.service.concurrency) &&
-      !this.#health.outage
-    ) {
+    const { exclusive, inFlight, load, slots } = this.#traffic;
+    this.#concurrency.resume();
+    if (exclusive || (parcel.alone && inFlight > 0)) return this.#hold('a suspect call to be tried alone');
+    if (!parcel.holdsSlot && (slots >= this.service.concurrency || load >= this.limit) && !this.#mustProbe()) {
       this.#concurrency.pressed();
-      return this.#hold('a free slot');
+      return this.#hold(freeSlot);
+    }
+    const { gapMs } = this.#concurrency.spacing;
+    if (gapMs > 0 && !keepsBeingRefused(parcel) && now < this.#sentAt + gapMs) {
+      this.#hold('a gap between calls, as it refuses them any faster');
+      return Math.ceil(this.#sentAt + gapMs);
     }
     const lookup = this.#loading ? undefined : this.#addresses.refresh(now);
     if (lookup) this.#await(lookup);
@@ -213,6 +195,11 @@ export class Gate {
     const obstacle = this.rates?.obstacle(parcel.cost, now);
     if (obstacle) this.#hold(`its rate of ${describeRate(obstacle.rate)}`);
     return obstacle?.until;
+  }
+
+  /** Accepted work can hold every slot throughout an outage. */
+  #mustProbe(): boolean {
+    return this.#health.outage !== undefined && this.#traffic.inFlight === 0;
   }
 
   #hold(obstacle: string): number {
@@ -229,167 +216,22 @@ export class Gate {
 
   #send(parcel: Parcel, now: number): undefined {
     parcel.queue?.delete(parcel);
-    this.#evidenceBy = undefined;
-    parcel.sequence = ++this.#sequence;
+    parcel.sequence = ++this.#traffic.sequence;
+    if (!keepsBeingRefused(parcel)) this.#sentAt = now;
+    this.#referee.sending(parcel);
     const address = parcel.handle
       ? this.#addresses.find(parcel.handle.address)
       : this.#addresses.pick(now, parcel.address);
     if (!address) {
-      this.#troubled(parcel, this.#addresses.missing());
+      this.#referee.troubled(parcel, this.#addresses.missing());
       return;
     }
-    if (!parcel.handle) {
-      parcel.address = address;
-      parcel.round = this.#concurrency.round;
-      parcel.startedAt = this.#clock.elapsed();
-    }
-    this.#occupy(parcel);
-    if (parcel.alone || this.#health.outage) this.#exclusive = parcel;
-    this.#inFlight++;
-    parcel.inFlight = true;
+    this.#traffic.launch(parcel, address, parcel.alone || this.#health.outage !== undefined);
     if (this.rates) {
       parcel.spending = this.rates.spend(parcel.cost, now);
       const expiresAt = now + this.rates.longestWindowMs;
       this.host.recordUsage({ service: this.service.name, at: now, cost: parcel.cost, expiresAt });
     }
     parcel.send(address.url);
-  }
-
-  #occupy(parcel: Parcel): void {
-    if (parcel.holdsSlot) return;
-    parcel.holdsSlot = parcel.active = true;
-    if (parcel.handle) parcel.address = this.#addresses.find(parcel.handle.address);
-    (parcel.address as Address).load++;
-    this.#slots++;
-    parcel.load = ++this.#load;
-  }
-
-  #vacate(parcel: Parcel): void {
-    this.#finished(parcel, false);
-    if (parcel.holdsSlot) this.#slots--;
-    parcel.holdsSlot = false;
-  }
-
-  /** The service is done with it. Only a real result says how fast the service is. */
-  #finished(parcel: Parcel, served: boolean): void {
-    if (!parcel.active) return;
-    parcel.active = false;
-    this.#load--;
-    (parcel.address as Address).load--;
-    if (!served || parcel.startedAt === 0) return;
-    this.#concurrency.answered(parcel.round, parcel.load, this.#clock.elapsed() - parcel.startedAt, parcel.timeoutMs);
-  }
-
-  #land(parcel: Parcel): void {
-    const { spending } = parcel;
-    if (!parcel.inFlight) return;
-    if (spending) spending.arrivedBy = Math.min(spending.arrivedBy, this.#clock.now() + 1);
-    parcel.inFlight = false;
-    this.#inFlight--;
-    if (this.#exclusive === parcel) this.#exclusive = undefined;
-  }
-
-  #answered(parcel: Parcel): void {
-    const { outage } = this.#health;
-    parcel.troubles = parcel.drops = parcel.strikes = 0;
-    parcel.alone = false;
-    this.#addresses.answered(parcel.address as Address);
-    const blamed = this.#health.answer(parcel);
-    if (outage && !this.#health.outage) this.host.notice(`service ${this.service.name} is back`);
-    if (blamed) for (const doubted of blamed) this.#carryOut(doubted, sentence(doubted));
-  }
-
-  #troubled(parcel: Parcel, trouble: Trouble): void {
-    const now = this.#clock.now();
-    const { care } = this.service;
-    const health = this.#health;
-    const { kind } = trouble;
-    const elsewhere = this.#addresses.troubled(parcel.address, kind, now);
-    const overtaken = health.answeredSequence > parcel.sequence;
-    if (!parcel.handle) this.#vacate(parcel);
-    if (care !== 'none') this.#slowDown(parcel, trouble, { now, overtaken, elsewhere });
-    if (care !== 'spare') {
-      parcel.deliver({ ...trouble, final: false });
-      return;
-    }
-    const witnessed = !elsewhere && health.witness(parcel, trouble, this.#inFlight);
-    parcel.trouble = trouble;
-    parcel.troubledAt = this.#sequence;
-    parcel.troubles++;
-    if (health.outage ? parcel.sequence > health.outage.sequence : witnessed) this.#suffer(trouble, now);
-    this.#carryOut(parcel, triage(parcel, { outage: health.outage?.kind, elsewhere, overtaken }));
-  }
-
-  #slowDown(parcel: Parcel, trouble: Trouble, facts: { now: number; overtaken: boolean; elsewhere: boolean }): void {
-    if (trouble.kind === 'timeout' && !facts.overtaken) this.#concurrency.timedOut(parcel.load);
-    if (trouble.kind !== 'refused') return;
-    // Neither a document that keeps being refused nor one dead address says how much the service takes.
-    if (parcel.strikes < 2 && !(facts.elsewhere && parcel.address?.deadUntil)) this.#concurrency.refused();
-    if (!trouble.afterMs) return;
-    const paused = this.#askedUntil > facts.now;
-    this.#askedUntil = Math.max(this.#askedUntil, facts.now + trouble.afterMs + 1);
-    this.#cold = true;
-    if (!paused) this.host.notice(`${this.#describePause(facts.now)}; its calls wait`);
-  }
-
-  #suffer(trouble: Trouble, now: number): void {
-    const health = this.#health;
-    const known = health.outage;
-    if (health.inDoubt(now) && !this.#untried()) {
-      health.outage = undefined;
-      for (let parcel = this.#unsuspected(); parcel; parcel = this.#unsuspected()) parcel.suspect = true;
-      return;
-    }
-    this.#probeAt = now + health.suffer(trouble, this.#sequence, now);
-    this.#cold = true;
-    for (const parcel of health.doubted) this.#requeue(parcel);
-    health.doubted.clear();
-    if (!known) this.host.notice(`${this.#describePause(now)}; its calls wait`);
-  }
-
-  #unsuspected(): Parcel | undefined {
-    return this.#waiting.findLast((parcel) => !parcel.suspect);
-  }
-
-  #describePause(now: number): string {
-    const where = this.#addresses.describe();
-    const service = `service ${this.service.name}${where && where !== this.service.name ? ` at ${where}` : ''}`;
-    const { outage } = this.#health;
-    if (!outage || this.#askedUntil > now) {
-      return `${service} asks for a pause of ${formatDuration(this.#askedUntil - now - 1)} (Retry-After)`;
-    }
-    return `${service} ${outage.kind === 'unauthorized' ? 'rejects the credentials' : 'fails'} (${outage.error.message})`;
-  }
-
-  #carryOut(parcel: Parcel, ruling: Ruling): void {
-    if (ruling.type === 'doubt') this.#health.doubted.add(parcel);
-    else if (ruling.type === 'deliver') parcel.deliver(ruling.outcome);
-    else if (ruling.afterMs === 0) this.#requeue(parcel);
-    else if (!this.#closed) {
-      const resend = () => {
-        this.#backingOff.delete(parcel);
-        this.#requeue(parcel);
-        this.#pump();
-      };
-      this.#backingOff.set(parcel, this.#clock.after(ruling.afterMs, resend));
-    }
-  }
-
-  #requeue(parcel: Parcel): void {
-    if (parcel.holdsSlot) this.#following.push(parcel);
-    else this.#waiting.unshift(parcel);
-  }
-
-  /** Gives when to look again, or nothing if parcels were just judged and may be waiting. */
-  #awaitEvidence(now: number): number | undefined {
-    const { doubted } = this.#health;
-    if (doubted.size === 0) return Number.POSITIVE_INFINITY;
-    this.#evidenceBy ??= now + evidenceMs;
-    if (this.#inFlight > 0 && now < this.#evidenceBy) return this.#evidenceBy;
-    this.#evidenceBy = undefined;
-    for (const parcel of [...doubted]) {
-      if (doubted.delete(parcel)) this.#carryOut(parcel, sentence(parcel));
-    }
-    return undefined;
   }
 }

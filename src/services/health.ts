@@ -5,11 +5,14 @@ import type { Service, Trouble } from './service.js';
 /** Different documents that must fail in a row before the service is blamed. */
 const refusedWitnessesMin = 3;
 const failedWitnessesMin = 8;
+/** Errors from a service that has never answered well are more likely the requests' fault. */
+const strangerWitnessesMin = 64;
 /** A service that was never there, or never took the credentials, is more likely a mistake than an outage. */
 const strangerPatienceMs = 15_000;
 /** When every waiting document has failed in this outage, they may all be bad. They are given this long. */
-const doubtMs = 10_000;
+const doubtMs = 20_000;
 const probeMsMin = 50;
+const shareWeight = 1 / 32;
 
 export interface Outage {
   since: number;
@@ -31,23 +34,40 @@ export class Health {
   answered = false;
   /** The latest call that was answered. */
   answeredSequence = 0;
+  /** Of recent first tries. The more of them are refused, the less a refusal says about a document. */
+  refusedShare = 0;
+  /** The latest call that was sent when the service was last seen to be stuck. */
+  #stuckSequence = 0;
+  /** And when it last answered. */
+  #aliveSequence = 0;
   readonly doubted = new Set<Parcel>();
   readonly #witnesses = new Set<Parcel>();
 
   constructor(private readonly service: Service) {}
 
+  get mayBeBacklogged(): boolean {
+    return this.#stuckSequence > this.answeredSequence;
+  }
+
+  /** Notes a timeout. Gives whether the service went on answering later calls, and briskly, all the while. */
+  timedOut(parcel: Parcel, latestSequence: number, latencyMs: number): boolean {
+    if (parcel.sequence <= this.#stuckSequence) return false;
+    if (this.answeredSequence > parcel.sequence && latencyMs < parcel.timeoutMs / 2) return true;
+    this.#stuckSequence = latestSequence;
+    return false;
+  }
+
   /** Notes an answer. Gives the doubted parcels that it tells against. */
-  answer(parcel: Parcel): Parcel[] | undefined {
+  answer(parcel: Parcel, latestSequence: number): Parcel[] | undefined {
     this.reached = this.answered = true;
+    this.#aliveSequence = latestSequence;
     this.answeredSequence = Math.max(this.answeredSequence, parcel.sequence);
+    if (parcel.trouble === undefined) this.refusedShare *= 1 - shareWeight;
     if (this.#witnesses.size > 0) this.#witnesses.clear();
     if (this.outage && parcel.sequence > this.outage.sequence) this.outage = undefined;
     if (this.doubted.size === 0) return undefined;
     const blamed = [...this.doubted].filter((doubted) => doubted.troubledAt < parcel.sequence);
-    for (const doubted of blamed) {
-      this.doubted.delete(doubted);
-      doubted.suspect = true;
-    }
+    for (const doubted of blamed) this.doubted.delete(doubted);
     return blamed;
   }
 
@@ -55,13 +75,26 @@ export class Health {
   witness(parcel: Parcel, { kind }: Trouble, othersInFlight: number): boolean {
     if (kind === 'unreachable') return true;
     this.reached = true;
-    if (parcel.suspect) return false;
+    if (kind === 'refused' && parcel.troubles === 0 && !this.outage) {
+      this.refusedShare += (1 - this.refusedShare) * shareWeight;
+    }
+    if (isAmbiguous(kind) ? parcel.suspect : parcel.strikes > 0) return false;
+    // It failed both before and after another call was answered.
+    if (parcel.trouble?.kind === kind && this.answeredSequence > parcel.troubledAt) return false;
+    // A service that answered others while this call waited is slow, not down.
+    if (kind === 'timeout' && parcel.sequence < this.#aliveSequence) return false;
     // A refusal among other calls only says that there were too many.
     if (kind === 'refused' && othersInFlight > 0) return false;
-    // Errors from a service that has never answered well are more likely the requests' fault.
-    if ((kind === 'error' || kind === 'timeout') && !this.answered) return false;
     this.#witnesses.add(parcel);
-    return this.#witnesses.size >= (isAmbiguous(kind) ? failedWitnessesMin : refusedWitnessesMin);
+    if (!isAmbiguous(kind)) return this.#witnesses.size >= refusedWitnessesMin;
+    return this.#witnesses.size >= (kind === 'error' && !this.answered ? strangerWitnessesMin : failedWitnessesMin);
+  }
+
+  /** When nothing is left to send: a doubted parcel whose trouble is, for want of other evidence, an outage. */
+  lastWitness(): Parcel | undefined {
+    const doubted = [...this.doubted];
+    const many = this.answered && doubted.filter(({ suspect }) => !suspect).length >= failedWitnessesMin;
+    return doubted.find((parcel) => isBlameless(parcel) || (many && !parcel.suspect));
   }
 
   /** Begins an outage, or goes on with it. Gives how long to wait before the next probe. */
@@ -74,8 +107,9 @@ export class Health {
   }
 
   /** Whether it is time to consider that the documents, and not the service, are at fault. */
-  inDoubt(now: number): boolean {
-    return this.outage !== undefined && isAmbiguous(this.outage.kind) && now - this.outage.since > doubtMs;
+  inDoubt(now: number, kind: Trouble['kind'], waiting: number): boolean {
+    if (!this.outage || kind === 'unreachable' || now - this.outage.since <= doubtMs) return false;
+    return isAmbiguous(kind) || waiting < failedWitnessesMin;
   }
 
   /** When a run should stop waiting for this outage to end. */
@@ -87,7 +121,12 @@ export class Health {
   }
 }
 
+/** It was turned away, and no other document has been let in since. */
+export function isBlameless({ trouble, strikes }: Parcel): boolean {
+  return strikes === 0 && !isAmbiguous((trouble as Trouble).kind);
+}
+
 /** A bad document can cause these as well as a bad service can. */
-export function isAmbiguous(kind: Trouble['kind']): boolean {
+function isAmbiguous(kind: Trouble['kind']): boolean {
   return kind === 'error' || kind === 'timeout' || kind === 'dropped';
 }

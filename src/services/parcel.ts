@@ -34,7 +34,9 @@ export abstract class Parcel {
   /** Calls in flight as it was sent, itself included. */
   load = 0;
   round = 0;
-  startedAt = 0;
+  startedAt: number | undefined;
+  /** It was sent while the service may still have been working on calls that had timed out. */
+  behindAbandoned = false;
   /** Its last trouble, and the number of the latest call at that moment. */
   trouble: Trouble | undefined;
   troubledAt = 0;
