@@ -36,7 +36,7 @@ export class Room {
   }
 
   get admitsJob(): boolean {
-    if (this.#careful && (this.#backlogged || this.#admitted >= 4 + this.#jobs / 8)) return false;
+    if (this.#careful && (this.#backlogged || this.#admitted >= 1 + this.#jobs / 8)) return false;
     return this.#jobs < this.#size && this.#bytes < bytesMax;
   }
 
