@@ -103,6 +103,8 @@ export class Gate {
     if (outcome.type === 'trouble') this.#referee.troubled(parcel, outcome);
     else {
       if (outcome.type !== 'pending') this.#traffic.finish(parcel, outcome.type === 'output');
+      // Its call began no gap when it was sent.
+      if (keepsBeingRefused(parcel)) this.#sentAt = this.#clock.now();
       this.#referee.answered(parcel);
       parcel.deliver(outcome);
     }
@@ -185,7 +187,7 @@ export class Gate {
       return this.#hold(freeSlot);
     }
     const { gapMs } = this.#concurrency.spacing;
-    if (gapMs > 0 && !keepsBeingRefused(parcel) && now < this.#sentAt + gapMs) {
+    if (gapMs > 0 && now < this.#sentAt + gapMs) {
       this.#hold('a gap between calls, as it refuses them any faster');
       return Math.ceil(this.#sentAt + gapMs);
     }

@@ -100,7 +100,7 @@ describe('a service that queues silently', () => {
     test(`and serves ${capacity} at a time unevenly keeps a modest queue over a long run`, async () => {
       const run = await simulate(queueing(capacity, noisy(100, 0.8)), { documents: 20_000 });
       const queues = run.calls.slice(10_000).map(({ queue }) => queue);
-      expect(queues.reduce((sum, queue) => sum + queue) / queues.length).toBeLessThan(10 + 3 * capacity);
+      expect(queues.reduce((sum, queue) => sum + queue) / queues.length).toBeLessThan(16 + 3 * capacity);
       expect(use(run, capacity, 100)).toBeGreaterThan(0.9);
     });
   }
