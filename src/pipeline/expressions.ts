@@ -1,5 +1,6 @@
 import type { Evaluate } from '../core/plan.js';
 import type { Read } from '../expression/reads.js';
+import { parseExpression } from '../expression/syntax.js';
 import {
   compilePieces,
   compileTemplate,
@@ -34,7 +35,8 @@ const whereItIs: Partial<Record<ScopeName, string>> = {
   error: 'exists only in the "onFailure" steps',
 };
 
-const broken: Template = { reads: [], constant: false, evaluate: () => null };
+/** Stands in for one that does not compile. */
+export const broken: Template = { reads: [], constant: false, evaluate: () => null };
 
 export function withNames(place: Place, names: readonly ScopeName[] = []): Place {
   return { ...place, names: new Set([...place.names, ...names]) };
@@ -72,6 +74,8 @@ export class Expressions {
   condition(value: string | boolean, at: Path, place: Place): Evaluate<boolean> & { reads: readonly Read[] } {
     if (typeof value === 'boolean') return Object.assign(() => value, { reads: [] });
     const template = this.expression(value, at, place, 'allow');
+    if (template !== broken && parseExpression(value.trim().slice(2, -1)).type === 'AssignmentExpression')
+      this.source.mistake(at, '"=" assigns; to compare, write "==="', '=');
     const holds = (scope: Scope) => {
       const outcome = template.evaluate(scope);
       return Boolean(outcome instanceof ExactNumber ? outcome.toPrimitive() : outcome);
@@ -121,7 +125,8 @@ export class Expressions {
       if (!(error instanceof TemplateError)) throw error;
       const path = [...at, ...error.at];
       let advice = '';
-      if (error.expression.includes('\n'))
+      if (/^(?:env\.)?\w+:-/.test(error.expression)) advice = "; write a default as in ${env.NAME ?? 'value'}";
+      else if (error.expression.includes('\n'))
         advice = '; if it holds \\n, YAML made that a line break, so use single quotes';
       else if (error.kind === 'unclosed' && this.source.isPlain(path))
         advice = '; if YAML cut it, put the whole value in quotes';

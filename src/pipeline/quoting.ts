@@ -18,6 +18,11 @@ export function explainYamlError(text: string, error: YAMLError): Finding {
     return { offset, message: 'a file holds one pipeline; remove the "---" and what follows' };
   if (error.code === 'DUPLICATE_KEY')
     return { offset, message: 'this key stands twice; is a "- " missing before a new step?' };
+  // Both come with text that is copied from a web page.
+  const noBreak = /(?<=^ *|^[ -]*\w+:|^ *-)\u00a0/.exec(line);
+  if (noBreak) return { offset: lineStart + noBreak.index, message: 'this is a no-break space; type a plain one' };
+  if (line.startsWith('```')) return { offset, message: 'remove the ``` lines around the pipeline' };
+  if (error.code === 'TAG_RESOLVE_FAILED' && text[offset] === '!') return takenForTag(text, offset);
   if (opening === undefined || /INDENT/.test(error.code)) return { offset, message: `bad YAML: ${error.message}` };
   if (error.code === 'BAD_DQ_ESCAPE') {
     return {
@@ -25,15 +30,41 @@ export function explainYamlError(text: string, error: YAMLError): Finding {
       message: 'within double quotes YAML takes the backslash for itself; use single quotes, or write it twice',
     };
   }
-  if (
-    /^[^#]*?(?::|^\s*-)\s+["']/.test(line.slice(0, opening - lineStart)) &&
-    !/\$\{/.test(line.replace(/"[^"]*"|'[^']*'/g, ''))
-  ) {
-    const fix = 'use one kind of quotes around the value and the other kind inside ${...}';
-    return { offset, message: `bad YAML: ${error.message}; ${fix}` };
+  const expression = expressionAt(text, opening);
+  const lead = leadOf(line.slice(0, opening - lineStart));
+  if (!/^["']/.test(lead)) {
+    const [tail = ''] = /^[^\s,\]}]*/.exec(text.slice(opening + expression.length)) ?? [];
+    const example = quoted(lead + expression + (tail.includes('{') ? '' : tail));
+    return { offset: opening, message: `YAML misreads ${expression} here; ${wantsQuotes}, as in ${example}` };
   }
-  const expression = /^\$\{[^}]*\}/.exec(text.slice(opening, lineStart + line.length))?.[0] ?? '${...}';
-  return { offset: opening, message: `YAML misreads ${expression} here; ${wantsQuotes}, as in ${quoted(expression)}` };
+  const fix = expression.includes(lead.charAt(0))
+    ? '; use one kind of quotes around the value and the other kind inside ${...}'
+    : offset > opening && error.code === 'UNEXPECTED_TOKEN' && `; ${wantsQuotes}`;
+  return { offset, message: `bad YAML: ${error.message}${fix || ''}` };
+}
+
+/** From the text before an expression on its line, the part that belongs to the same value. */
+function leadOf(before: string): string {
+  const withoutClosedQuotes = before.replace(/"[^"]*"|'[^']*'/g, '');
+  const [lead = ''] = /(?:["'].*|(?:(?!: |- )[^,[{])*)$/.exec(withoutClosedQuotes.slice(-200)) ?? [];
+  return lead.replace(/^[:\s]+/, '');
+}
+
+/** Up to its matching brace, or the end of its line. */
+function expressionAt(text: string, opening: number): string {
+  const [line = ''] = text.slice(opening).split(/\r?\n/, 1);
+  let depth = 0;
+  for (const { 0: brace, index } of line.matchAll(/[{}]/g)) {
+    depth += brace === '{' ? 1 : -1;
+    if (depth === 0) return line.slice(0, index + 1);
+  }
+  return line;
+}
+
+function takenForTag(text: string, offset: number): Finding {
+  const [, inner, bare] = /^!\s*(?:["']?\$\{([^}\n]*)|([\w.]*))/.exec(text.slice(offset)) ?? [];
+  const example = quoted(`\${!${inner ?? bare}}`);
+  return { offset, message: `YAML takes "!" for a tag; to negate, write ${example}, and quote text that starts so` };
 }
 
 /** Places where valid YAML has cut or changed an expression. */
@@ -53,11 +84,14 @@ export function findMisreadings(text: string, document: Document): Finding[] {
       } else if (isScalar(value) && value.range?.[0] === value.range?.[1])
         cutByComment(text, range[1] as number, findings);
     },
-    Scalar(role, { type, value, range }) {
+    Scalar(role, { type, value, range, tag }) {
       if (role === 'key' || !range || range[0] === range[1]) return;
+      // `! ${doc.ok}` is valid YAML for the opposite of what it says.
+      if (tag === '!' && String(value).includes('${'))
+        findings.push(takenForTag(text, text.lastIndexOf('!', range[0])));
       if (type === 'PLAIN') cutByComment(text, range[1], findings, String(value));
       // biome-ignore lint/suspicious/noControlCharactersInRegex: these are what YAML makes of \b, \f, \v, \0, \a and \e
-      if (type === 'QUOTE_DOUBLE' && /\$\{[^}]*[\0\x07\b\v\f\x1b]/.test(String(value))) {
+      if (type === 'QUOTE_DOUBLE' && /\$\{.*[\0\x07\b\v\f\x1b].*\}/.test(String(value))) {
         const message = 'within double quotes YAML takes the backslash in this ${...} for itself; use single quotes';
         findings.push({ offset: range[0], message });
       }
@@ -71,7 +105,7 @@ function cutByComment(text: string, end: number, findings: Finding[], value = ''
   const [, gap = '', comment] = /^(:?[ \t]+)(#.*)/.exec(text.slice(end, end + 2000)) ?? [];
   if (comment === undefined) return;
   const unclosed = value.split('{').length > value.split('}').length && value.includes('${') && comment.includes('}');
-  if (!unclosed && !/^#(?:[^\s#].*)?\$\{/.test(comment)) return;
+  if (!unclosed && !/^#(?!\w+: )(?:[^\s#].*)?\$\{/.test(comment)) return;
   const message = `YAML takes " #" for the start of a comment, which cuts this value's \${...}; ${wantsQuotes}`;
   findings.push({ offset: end + gap.length, message });
 }

@@ -10,6 +10,7 @@ const jsonNumber = /^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?$/;
 
 /** A YAML or JSON file that can say where each of its values stands, and collects what is wrong with them. */
 export class Source {
+  readonly text: string;
   readonly value: Json;
   readonly #mistakes: Mistake[] = [];
   readonly #lines = new LineCounter();
@@ -18,8 +19,11 @@ export class Source {
   /** Throws a DefinitionError if the text does not parse, or parses as something other than was meant. */
   constructor(
     readonly file: string,
-    readonly text: string,
+    saved: string,
   ) {
+    // YAML allows a bare CR as a line end, and the parser does not.
+    const text = saved.replace(/\r(?!\n)/g, '\n');
+    this.text = text;
     const document = parseDocument(text, { lineCounter: this.#lines, merge: true, prettyErrors: false });
     this.#document = document;
     // Later errors are mostly echoes of the first.

@@ -1,7 +1,9 @@
 import type { z } from 'zod';
-import { describeType, type Json } from '../value/json.js';
+import { httpKeys } from '../steps/http/http.js';
+import { describeType, isObject, type Json } from '../value/json.js';
 import { getPath, type Path } from '../value/path.js';
 import { nearest, suggest } from './mistakes.js';
+import { commonKeys } from './schema.js';
 import type { Source } from './source.js';
 
 type Issue = z.core.$ZodIssue;
@@ -48,7 +50,8 @@ function report(source: Source, issues: readonly Issue[], base: Path): void {
     if (issue.code === 'unrecognized_keys') {
       const known = issue.message.split(' ');
       for (const key of issue.keys) {
-        source.mistakeInKey([...path, key], `unknown key "${key}"${suggest(key, known, 'the keys here are')}`);
+        const advice = placeFor(key, path, value) ?? suggest(key, known, 'the keys here are');
+        source.mistakeInKey([...path, key], `unknown key "${key}"${advice}`);
       }
     } else if (value === undefined && path.length > 0) {
       if (!misspelt.has(issue.path.join('.')))
@@ -58,12 +61,24 @@ function report(source: Source, issues: readonly Issue[], base: Path): void {
   }
 }
 
+/** For a key that is indented one level too far, or too little. */
+function placeFor(key: string, path: Path, holder: Json | undefined): string | undefined {
+  const inStep = typeof path.at(-2) === 'number' && typeof path.at(-1) === 'string';
+  if (inStep && commonKeys.includes(key)) return `; it belongs to the step, beside "${path.at(-1)}"`;
+  return isObject(holder) && 'http' in holder && httpKeys.includes(key) ? '; it belongs within "http"' : undefined;
+}
+
 /** Speaks of the form that the value was evidently meant to have. */
 function reportUnion(source: Source, forms: Issue[][], path: Path, value: Json | undefined): void {
   const isOtherForm = ([issue]: Issue[]) =>
     issue?.path.length === 0 &&
     (issue.code === 'invalid_type' || (issue.code === 'invalid_value' && typeof value !== 'string'));
   const meant = forms.find((form) => !isOtherForm(form));
+  const takesBoolean = forms.some(([issue]) => issue?.code === 'invalid_type' && issue.expected === 'boolean');
+  if (takesBoolean && /^(?:yes|no|on|off)$/i.test(String(value))) {
+    source.mistake(path, `${nameOf(path)} does not take "${value}"; write true or false`);
+    return;
+  }
   if (meant) {
     report(source, meant, path);
     return;

@@ -9,6 +9,8 @@ import { fixedOrigin } from './target.js';
 
 const schema = z.strictObject({ service: z.string().optional(), ...requestFields, poll: pollSchema.optional() });
 
+export const httpKeys = Object.keys(schema.shape);
+
 export const http = defineStep({
   name: 'http',
   schema: schema.describe('Calls a service'),
