@@ -37,6 +37,7 @@ export function encodeHeader(name: string, value: Json): string {
 /** Why a pipeline cannot set this header, if it cannot. */
 export function objectionToHeader(name: string): string | undefined {
   if (!/^[\w!#$%&'*+.^`|~-]+$/.test(name)) return `"${name}" is not a valid header name`;
+  if (/^proxy-authorization$/i.test(name)) return 'a proxy\'s user and password go in its URL, under "proxy"';
   const managed = /^(?:content-length|transfer-encoding|keep-alive|upgrade|expect)$/i.test(name);
   return managed ? `the header "${name}" is set by the connection itself; remove it` : undefined;
 }

@@ -21,7 +21,8 @@ const redirectsMax = 10;
 export interface Pair {
   name: string;
   value(): Json | undefined;
-  credential: boolean;
+  /** What decides its value. A credential has none, as it does not change the answers. */
+  identity: string | undefined;
 }
 
 export interface EndpointSettings extends ConnectionSettings {
@@ -81,11 +82,11 @@ export class Endpoint {
       return [base.origin, secrets.scrub(base.path), parameters.filter(([name]) => !isCredentialName(name))];
     });
     if (urls.length > 0) service.addresses = [...this.#bases.keys()];
-    const plain = [...this.#headers, ...query].filter(({ credential }) => !credential);
+    const plain = [...this.#headers, ...query].filter(({ identity }) => identity !== undefined);
     this.identity = JSON.stringify([
       service.whereabouts,
       places.sort(),
-      plain.map(({ name, value }) => [name, value()]),
+      plain.map(({ name, identity }) => [name, identity]),
     ]);
 
     for (const { name, value } of headers) {

@@ -5,6 +5,7 @@ import type { WireError } from './exchange.js';
 
 const troubleKinds: Record<number, Trouble['kind']> = {
   401: 'unauthorized',
+  407: 'unauthorized',
   408: 'error',
   425: 'error',
   429: 'refused',
@@ -13,6 +14,17 @@ const troubleKinds: Record<number, Trouble['kind']> = {
   // Anthropic's API, among others, when it is overloaded.
   529: 'refused',
 };
+
+const clientRefused = /^ERR_SSL_.*ALERT_(?:.*CERTIFICATE|UNKNOWN_CA)/;
+const tlsRemedies: [RegExp, string][] = [
+  [/SELF_SIGNED|^UNABLE_TO_(?:VERIFY|GET_ISSUER)/, 'name its CA in tls.ca'],
+  [/^ERR_TLS_CERT_ALTNAME/, 'give the name that it has in tls.servername'],
+  [clientRefused, 'it wants a client certificate that it trusts, in tls.cert'],
+  [/^ERR_SSL_(?:WRONG_VERSION|PACKET_LENGTH)/, 'it may speak http, and not https'],
+];
+
+/** OpenSSL's errors have `library` and `reason`, and a message that is not for people. */
+type SocketError = WireError['error'] & { address?: string; port?: number; library?: string; reason?: string };
 
 export function describeStatus(status: number): Cause {
   return { code: `http.${status}`, message: `HTTP ${status} ${STATUS_CODES[status] ?? ''}`.trim() };
@@ -29,14 +41,25 @@ export function failureOfStatus(status: number, error: Cause, retryAfter?: unkno
 
 export function failureOfConnection({ error, sent }: WireError, scrub: (text: string) => string): Trouble {
   // With several addresses for a name, the reason is in the first attempt's error.
-  const { message, code } = error instanceof AggregateError ? (error.errors[0] as WireError['error']) : error;
-  const reason = scrub(code === 'ECONNREFUSED' ? 'connection refused' : message.trim());
-  if (!sent) return { type: 'trouble', kind: 'unreachable', error: { code: 'unreachable', message: reason } };
+  const cause: SocketError = error instanceof AggregateError ? error.errors[0] : error;
+  const reason = scrub(explain(cause));
+  // A proxy, and TLS 1.3, turn a client away only after it has written its request.
+  const turnedAway = clientRefused.test(cause.code ?? '') || reason.endsWith('(407)');
+  if (!sent || turnedAway)
+    return { type: 'trouble', kind: 'unreachable', error: { code: 'unreachable', message: reason } };
   return {
     type: 'trouble',
     kind: 'dropped',
     error: { code: 'connection', message: `the connection broke (${reason})` },
   };
+}
+
+function explain({ message, code = '', address, port, library, reason }: SocketError): string {
+  // The address may be a proxy's, and not the service's.
+  if (code === 'ECONNREFUSED') return `connection refused by ${address}:${port}`;
+  const text = (library && reason) || message.trim();
+  const remedy = tlsRemedies.find(([codes]) => codes.test(code))?.[1];
+  return remedy ? `${text}; ${remedy}` : text;
 }
 
 /** Seconds, or a date. A date is taken by the service's own clock, where the reply shows that to be off. */

@@ -1,3 +1,5 @@
+import { isUtf8 } from 'node:buffer';
+import { unescape as decodePercent } from 'node:querystring';
 import { promisify } from 'node:util';
 import { brotliDecompress, unzip } from 'node:zlib';
 import type { BlobRef, Blobs } from '../store/store.js';
@@ -12,7 +14,10 @@ export type ReplyForm = 'json' | 'text' | 'binary';
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 const jsonType = /^[^;]*[/+]json\s*(?:;|$)/i;
 const textType =
-  /^(?:text\/|[^;]*[/+](?:xml|yaml|javascript|x-ndjson|jsonl|x-www-form-urlencoded|n-triples)\s*(?:;|$))|;\s*charset=/i;
+  /^(?:text\/|[^;]*[/+](?:xml|yaml|javascript|x-ndjson|jsonl|x-www-form-urlencoded|n-triples)\s*(?:;|$))/i;
+/** Some frameworks add a charset to every type, so it marks text only where the type is not known for bytes. */
+const typeWithCharset =
+  /^(?!image\/|audio\/|video\/|application\/(?:pdf|octet-stream|g?zip|vnd\.openxml)).*;\s*charset=/i;
 
 export function isJsonType(contentType: string): boolean {
   return contentType === 'application/json' || jsonType.test(contentType);
@@ -38,8 +43,8 @@ export function readValue({ status, headers, body }: WireReply, form: ReplyForm 
   const type = headers['content-type']?.toString();
   if (!form && (status === 204 || (body.length === 0 && !type?.startsWith('text/')))) return null;
   if (form === 'json' || (!form && type !== undefined && isJsonType(type))) return parseReply(decode(body, type));
-  if (form === 'text' || (type !== undefined && textType.test(type))) return decode(body, type);
-  if (type !== undefined) return undefined;
+  if (form === 'text' || (type && (textType.test(type) || typeWithCharset.test(type)))) return decode(body, type);
+  if (type !== undefined || !isUtf8(body)) return undefined;
   // Small services often name no type.
   const text = decode(body, type);
   return /^\s*[[{]/.test(text) ? parseReply(text) : text;
@@ -48,8 +53,15 @@ export function readValue({ status, headers, body }: WireReply, form: ReplyForm 
 export async function storeBinary({ headers, body }: WireReply, blobs: Blobs): Promise<BlobRef> {
   const mediaType = headers['content-type']?.toString().split(';', 1)[0]?.trim() || 'application/octet-stream';
   const blob: BlobRef = { $blob: await blobs.put(body), size: body.length, mediaType };
-  const name = /filename="?([^";]+)/i.exec(String(headers['content-disposition']))?.[1]?.split(/[/\\]/).at(-1);
+  const name = filenameOf(String(headers['content-disposition']))?.split(/[/\\]/).at(-1);
   return name ? { ...blob, name } : blob;
+}
+
+function filenameOf(disposition: string): string | undefined {
+  const extended = /filename\*=utf-8'[^']*'([^;\s]+)/i.exec(disposition)?.[1];
+  if (extended) return decodePercent(extended);
+  const [, quoted, bare] = /filename=(?:"([^"]*)"|([^;]+))/i.exec(disposition) ?? [];
+  return quoted ?? bare?.trim();
 }
 
 function decode(body: Buffer, type = ''): string {

@@ -6,6 +6,8 @@ const lengthMin = { message: 4, reply: 8, possibleInReply: 16 };
 
 /** Whether a header, query parameter or environment variable of this name holds a credential. */
 export function isCredentialName(name: string): boolean {
+  // AUTH_URL says where to go, and replies rightly link to it.
+  if (/[-_](?:ur[li]|host|endpoint)$/i.test(name)) return false;
   return /auth(?!or(?:$|[^i]))|cookie|secret|passw|passphrase|token(?!s|izer)|credential|signature|session|bearer|jwt|key$|(?:^|[-_])(?:key|sig|pat|pwd|pass)(?:$|[-_])/i.test(
     name,
   );

@@ -8,8 +8,8 @@ import type { Rate, Service } from '../services/service.js';
 import { Fault, messageOf } from '../value/fault.js';
 import type { Json, JsonObject } from '../value/json.js';
 import type { Path } from '../value/path.js';
-import { toText } from '../value/stringify.js';
-import type { Expressions } from './expressions.js';
+import { stringify, toText } from '../value/stringify.js';
+import { broken, type Expressions } from './expressions.js';
 import { nearest } from './mistakes.js';
 import type { ServiceSettings } from './schema.js';
 import type { Source } from './source.js';
@@ -93,6 +93,11 @@ function compileDiscovery(
   };
 }
 
+/** As in `env.URL ?? 'http://localhost'`, where the variable may be unset. */
+function hasFallback(expression: string): boolean {
+  return /\?(?!\.)|\|\|/.test(expression.replace(/'[^']*'|"[^"]*"/g, ''));
+}
+
 class SettingsReader {
   #unset = 0;
 
@@ -138,7 +143,7 @@ class SettingsReader {
     return Object.entries(pairs ?? {}).map(([name, value]) => ({ name, ...this.#compile(value, [key, name]) }));
   }
 
-  #compile(value: Json, at: Path): { value(): Json | undefined; credential: boolean } {
+  #compile(value: Json, at: Path): Omit<Pair, 'name'> {
     const { expressions, env, secrets } = this.context;
     const template = expressions.template(
       value,
@@ -149,6 +154,11 @@ class SettingsReader {
     const variables = template.reads.flatMap(({ path }) =>
       path[0] === 'env' && path.length > 1 ? String(path[1]) : [],
     );
+    const shellStyle = /\$([A-Z][A-Z\d_]+)\b/.exec(typeof value === 'string' ? value : '')?.[1];
+    if (shellStyle && env[shellStyle]) {
+      this.#unset++;
+      this.mistake(at, `$${shellStyle} would be sent as it stands; write \${env.${shellStyle}}`);
+    }
     const sent = at[0] === 'headers' || at[0] === 'query';
     const namedAsCredential = at[0] !== 'tls' ? sent && isCredentialName(String(at[1])) : at[1] === 'passphrase';
     const credential = namedAsCredential || variables.some(isCredentialName);
@@ -161,29 +171,32 @@ class SettingsReader {
         if (namedAsCredential || isCredentialName(variable)) secrets.add(found);
         else if (sent) secrets.addPossible(found);
       }
-      const result = template.evaluate({
+      return template.evaluate({
         env: values,
         clock: Date.now(),
         seed: template.constant ? '' : `${Math.random()}`,
       });
-      if (credential && typeof result === 'string' && at[0] !== 'url') secrets.add(result);
-      return result;
     };
     const usable = this.#check(template, at, evaluate);
-    return { value: usable ? evaluate : () => '', credential };
+    // Once, or a value that differs with each call would fill the list of secrets.
+    const whole = usable && credential && at[0] !== 'url' && evaluate();
+    if (typeof whole === 'string') secrets.add(whole);
+    // As written, and not as evaluated: a header that holds the time would make every run another batch.
+    const identity = credential ? undefined : stringify([value, ...variables.map((variable) => env[variable] ?? null)]);
+    return { value: usable ? evaluate : () => '', identity };
   }
 
   #check(template: Template, at: Path, evaluate: () => unknown): boolean {
     const { source, env } = this.context;
     const unset = this.#unset;
+    if (template === broken) this.#unset++;
     for (const {
       path: [name, variable],
       expression,
       at: within,
     } of template.reads) {
       if (name !== 'env') this.#unset++;
-      // With a fallback, as in `env.URL ?? 'http://localhost'`, it may be unset.
-      if (name !== 'env' || variable === undefined || env[variable] || /\?|\|\|/.test(expression)) continue;
+      if (name !== 'env' || variable === undefined || env[variable] || hasFallback(expression)) continue;
       this.#unset++;
       const guess = nearest(
         String(variable),

@@ -21,8 +21,8 @@ export function plainBody(value: Json, type: string | undefined): Body {
   return { type: type ?? 'text/plain; charset=utf-8', content: wellFormed(value, 'the body') };
 }
 
-export function formBody(value: Json): Body {
-  return { type: 'application/x-www-form-urlencoded', content: encodePairs(value, 'form') };
+export function formBody(value: Json, type = 'application/x-www-form-urlencoded'): Body {
+  return { type, content: encodePairs(value, 'form') };
 }
 
 export function encodePairs(value: Json, key: string): string {

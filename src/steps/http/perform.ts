@@ -32,10 +32,7 @@ export async function perform(
     if (status < 300) {
       const value = readValue(reply, form);
       const result = value === undefined ? await storeBinary(reply, call.blobs) : value;
-      return {
-        type: 'output',
-        result: secrets.scrubReply(result, (text) => stringify(call.scope.input ?? null).includes(text)),
-      };
+      return { type: 'output', result: secrets.scrubReply(result, (text) => inputHolds(call, text)) };
     }
   } catch (error) {
     if (!(error instanceof Fault)) throw error;
@@ -52,7 +49,15 @@ export async function perform(
   return failureOfStatus(status, error, headers['retry-after'], headers.date);
 }
 
+function inputHolds({ scope }: Call, text: string): boolean {
+  return stringify(scope.input ?? null).includes(stringify(text).slice(1, -1));
+}
+
 /** Scrubbed before it is cut, so that no secret is left in part. */
 function quote({ body }: WireReply, { secrets }: Endpoint): string | undefined {
-  return excerpt(secrets.scrub(body.toString('utf8', 0, 65_536))) || undefined;
+  // Some JSON writers escape the likes of "+" and "&", which would hide a secret that holds one.
+  const text = body
+    .toString('utf8', 0, 65_536)
+    .replace(/\\u00([23][\da-f])/gi, (_escape, code) => String.fromCharCode(Number.parseInt(code, 16)));
+  return excerpt(secrets.scrub(text)) || undefined;
 }

@@ -70,7 +70,7 @@ export function compileRequest(
     const fields: Headers = headers ? encodeHeaders(headers.evaluate(scope) as Json) : {};
     let made: Body | undefined;
     if (body) made = plainBody(body.evaluate(scope) as Json, fields['content-type'] ?? serviceType);
-    else if (form) made = formBody(form.evaluate(scope) as Json);
+    else if (form) made = formBody(form.evaluate(scope) as Json, fields['content-type']);
     else if (multipart) made = multipartBody(multipart.evaluate(scope) as Json);
     if (made) fields['content-type'] = made.type;
     return {
@@ -100,10 +100,17 @@ function checkRequest(settings: RequestSettings, endpoint: Endpoint, context: St
       'write a JSON body as a mapping, as in { text: "${doc.text}" }, and it is encoded for you',
     );
   }
-  for (const [name, value] of Object.entries(isObject(headers) ? headers : {})) {
+  for (const name of Object.keys(isObject(headers) ? headers : {})) {
     const objection = objectionToHeader(name);
     if (objection) context.mistake([...at, 'headers', name], objection);
-    if (isCredentialName(name) && typeof value === 'string' && !value.includes('${')) endpoint.secrets.add(value);
+  }
+  for (const key of ['query', 'headers', 'form', 'multipart'] as const) {
+    const pairs = settings[key];
+    if (typeof pairs === 'string' && !pairs.trimStart().startsWith('${'))
+      context.mistake([...at, key], `write "${key}" as a mapping, as in { name: value }, and it is encoded for you`);
+    if (!isObject(pairs) || key === 'form' || key === 'multipart') continue;
+    for (const [name, value] of Object.entries(pairs))
+      if (isCredentialName(name) && typeof value === 'string' && !value.includes('${')) endpoint.secrets.add(value);
   }
 }
 

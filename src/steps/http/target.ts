@@ -34,10 +34,18 @@ export function fixedOrigin([first, second]: Piece[]): string | undefined {
 
 function splice(pieces: Piece[], scope: Scope): string {
   let text = '';
-  for (const piece of pieces) {
-    text += typeof piece === 'string' ? piece : encodeComponent(piece.evaluate(scope) as Json, 'the URL');
+  for (const [index, piece] of pieces.entries()) {
+    const value = typeof piece === 'string' ? piece : (piece.evaluate(scope) as Json);
+    // With an empty id, `/docs/${doc.id}` would name the whole collection.
+    if ((value === '' || value === null) && /^[^?]*\/$/.test(text) && endsSegment(pieces[index + 1]))
+      throw new Fault('request', `a segment of the path would be ${value === null ? 'null' : 'empty'}`);
+    text += typeof piece === 'string' ? piece : encodeComponent(value, 'the URL');
   }
   // Servers resolve these however they are encoded, so the value would leave its place.
   if (/^[^?]*\/\.\.?(?:[/?]|$)/.test(text)) throw new Fault('request', 'a segment of the path would be "." or ".."');
   return text;
+}
+
+function endsSegment(next: Piece | undefined): boolean {
+  return next === undefined || (typeof next === 'string' && /^[/?]/.test(next));
 }
