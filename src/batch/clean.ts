@@ -2,8 +2,10 @@ import { existsSync } from 'node:fs';
 import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { openSqliteStore } from '../store/sqlite/store.js';
+import { StoreError } from '../store/store.js';
 import { retireSuperseded } from './choose.js';
 import { removeAbandonedSpools } from './inputs.js';
+import { interruptionOf } from './interruption.js';
 import { defaultDataFolder } from './run.js';
 
 export interface CleanOptions {
@@ -24,12 +26,17 @@ export interface Cleaned {
 }
 
 /** Frees the disk: removes the completed batches and the cache. */
-export async function clean({
-  data = defaultDataFolder,
-  all,
-  keepCache,
-  onNotice,
-}: CleanOptions = {}): Promise<Cleaned> {
+export async function clean({ data = defaultDataFolder, ...options }: CleanOptions = {}): Promise<Cleaned> {
+  try {
+    return await cleanFolder(data, options);
+  } catch (error) {
+    const stopped = interruptionOf(error, data);
+    if (stopped?.kind !== 'disk') throw error;
+    throw new StoreError(`${stopped.message}, and cleaning needs a little room; free some and try again`);
+  }
+}
+
+async function cleanFolder(data: string, { all, keepCache, onNotice }: CleanOptions): Promise<Cleaned> {
   if (!existsSync(join(data, 'millrace.db'))) return { batches: 0, kept: 0, cached: 0, bytes: 0 };
   const onWait = (holder: string) => onNotice?.(`Waiting for ${holder}, which is using ${data}.`);
   const store = await openSqliteStore(data, { purpose: 'clean', onWait });

@@ -23,6 +23,7 @@ export async function run(pipeline: Pipeline, options: RunOptions): Promise<Summ
   if (options.fresh && options.reuse) throw new UsageError('--fresh and --reuse contradict each other; choose one');
   if (limit !== undefined && !(Number.isInteger(limit) && limit >= 0))
     throw new UsageError('the limit must be a whole number');
+  if (statOf(data)?.isDirectory() === false) throw new UsageError(`${data} is a file; name a folder with --data`);
   const failedPath = failedPathOf(options, data);
   refuseOverwrite(options, failedPath, pipeline.files, data);
   const signal = AbortSignal.any([options.signal, options.forceSignal].filter((each) => each !== undefined));

@@ -1,5 +1,5 @@
 import { fstatSync, realpathSync, type Stats, statSync } from 'node:fs';
-import { basename, dirname, join, resolve } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { type RunOptions, UsageError } from './options.js';
 
 export function statOf(path: string): Stats | undefined {
@@ -46,10 +46,19 @@ export function refuseOverwrite(
 
 /** The same for every way to one regular file, also one that is yet to be made. */
 function identify(target: unknown): string | undefined {
-  const descriptor = (target as { fd?: unknown } | undefined)?.fd;
-  const found =
-    typeof target === 'string' ? statOf(target) : typeof descriptor === 'number' ? fstatSync(descriptor) : undefined;
-  if (found) return found.isFile() ? `${found.dev}:${found.ino}` : undefined;
-  if (typeof target !== 'string') return undefined;
-  return statOf(dirname(target)) ? join(realpathSync(dirname(target)), basename(target)) : resolve(target);
+  const idOf = (found: Stats) => (found.isFile() ? `${found.dev}:${found.ino}` : undefined);
+  if (typeof target !== 'string') {
+    const descriptor = (target as { fd?: unknown } | undefined)?.fd;
+    return typeof descriptor === 'number' ? idOf(fstatSync(descriptor)) : undefined;
+  }
+  const place = statOf(target) ? target : futurePlace(target);
+  const found = statOf(place);
+  return found ? idOf(found) : place;
+}
+
+/** Where a path will lead once its missing folders are made: `new/../docs.jsonl` leads nowhere until then. */
+function futurePlace(path: string): string {
+  const parent = dirname(path);
+  const place = statOf(path) || parent === path ? path : join(futurePlace(parent), basename(path));
+  return statOf(place) ? realpathSync.native(place) : place;
 }

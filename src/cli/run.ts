@@ -12,6 +12,8 @@ const echoedSignalMs = 300;
 type Flags = Omit<RunOptions, 'input' | 'output'> & { output?: string; logLevel: (typeof levels)[number] };
 
 export async function runCommand(file: string, inputs: string[], { logLevel, ...flags }: Flags): Promise<number> {
+  if (/\.(?:jsonl|ndjson|csv|tsv|gz)$/i.test(file))
+    throw new UsageError(`${file} looks like input; the pipeline comes first: millrace run PIPELINE INPUT...`);
   const pipeline = await loadPipeline(file);
   if (inputs.length === 0 && process.stdin.isTTY) throw new UsageError('name an input file, or pipe documents in');
   const says = (level: Flags['logLevel']) => levels.indexOf(logLevel) >= levels.indexOf(level);
@@ -35,6 +37,7 @@ export async function runCommand(file: string, inputs: string[], { logLevel, ...
     ...flags,
     input: (inputs.length === 0 ? ['-'] : inputs).map((input) => (input === '-' ? { stream: process.stdin } : input)),
     output: toFile ? flags.output : process.stdout,
+    failed: flags.failed === '-' ? '/dev/stdout' : flags.failed,
     signal: gently.signal,
     forceSignal: atOnce.signal,
     onNotice: (message) => say('warn', [printable(message)]),

@@ -64,10 +64,13 @@ export function describeFailures({ causes, failedFile, failed }: Summary): strin
     return [`  ${formatCount(count)} at ${printable(step)}: ${printable(message, 400)}`, `    ${example}`];
   });
   if (causes.length > causesShown) lines.push(`  and ${plural(causes.length - causesShown, 'other cause')}`);
-  if (failedFile)
-    lines.push(
-      `Wrote ${plural(failed, 'failed document')} to ${printable(failedFile)}. The same command retries them.`,
-    );
+  // Causes are gathered in input order, which an interrupted run has not finished.
+  const unlisted = causes.reduce((left, { count }) => left - count, failed);
+  if (unlisted > 0) lines.push(`  and ${formatCount(unlisted)} further on in the input`);
+  const remedy = causes.every(({ step }) => step === 'input')
+    ? remedies.input
+    : `The same command retries ${failed === 1 ? 'it' : 'them'}.`;
+  if (failedFile) lines.push(`Wrote ${plural(failed, 'failed document')} to ${printable(failedFile)}. ${remedy}`);
   return causes.length === 0 ? [] : ['Failures by cause:', ...lines];
 }
 
