@@ -8,8 +8,6 @@ export interface ConnectionSettings {
   proxy?: URL | false | undefined;
 }
 
-/** The engine times calls; undici would give up after five minutes. */
-const untimed = { headersTimeout: 0, bodyTimeout: 0 };
 /** Addresses that come from documents have no end. */
 const originsMax = 256;
 
@@ -59,7 +57,7 @@ export class Connections {
 
   #open(origin: string): Dispatcher {
     const { proxy } = this.settings;
-    const options = { ...untimed, requestTls: this.#tls, proxyTunnel: false };
+    const options = { requestTls: this.#tls, proxyTunnel: false };
     if (proxy) {
       this.#proxy ??= new ProxyAgent({ ...options, uri: proxy.href });
       return this.#proxy;
@@ -70,7 +68,17 @@ export class Connections {
       this.#proxy ??= new EnvHttpProxyAgent(options);
       return this.#proxy;
     }
-    this.#connect ??= buildConnector({ ...this.#tls, onread } as buildConnector.BuildOptions);
-    return new Client(origin, { ...untimed, connect: this.#connect });
+    this.#connect ??= keepingFirstError(buildConnector({ ...this.#tls, onread } as buildConnector.BuildOptions));
+    return new Client(origin, { connect: this.#connect });
   }
+}
+
+/** A TLS alert leaves its socket open, and undici would report only the hang-up that follows. */
+function keepingFirstError(connect: buildConnector.connector): buildConnector.connector {
+  return (options, callback) =>
+    connect(options, (...outcome) => {
+      const [, socket] = outcome;
+      socket?.once('error', () => socket.destroy());
+      callback(...outcome);
+    });
 }

@@ -49,7 +49,18 @@ export function exchange(connections: Connections, request: WireRequest, bytesMa
     call.onAbort(() => handler.abort());
     const bytes = typeof body === 'function' ? body() : body;
     connection.dispatch(
-      { origin, method, path, headers, body: (bytes ?? null) as string, idempotent: false, blocking: false },
+      {
+        origin,
+        method,
+        path,
+        headers,
+        body: (bytes ?? null) as string,
+        idempotent: false,
+        blocking: false,
+        // The engine times calls; undici would give up after five minutes.
+        headersTimeout: 0,
+        bodyTimeout: 0,
+      },
       handler,
     );
   });

@@ -73,10 +73,12 @@ test.runIf(hasOpenssl)('an unknown certificate is refused, unless its CA is give
     expect((await callWith(stub, { http: {} }, { service: { tls } })).results).toEqual(['safe']);
 });
 
-test.runIf(hasOpenssl)('presents a client certificate', async () => {
+test.runIf(hasOpenssl)('presents a client certificate, and without one fails no document', async () => {
   const { stub, ca, pems } = await startTlsStub({ requestCert: true });
   const service = { tls: { ca, cert: ca, key: '${env.KEY}' } };
   expect((await callWith(stub, { http: {} }, { service, env: { KEY: pems.key } })).results).toEqual(['safe']);
+  const { interruption, failed } = await callWith(stub, { http: {} }, { service: { tls: { ca }, outage: '100ms' } });
+  expect([failed, interruption?.message]).toEqual([0, expect.stringMatching(/certificate.*tls\.cert/)]);
 });
 
 test('goes through a proxy, with its credentials', async () => {
@@ -107,19 +109,23 @@ test('a proxy that refuses its credentials, or is away, fails no document', asyn
   expect(stub.calls).toEqual([]);
 });
 
-test('undici cuts no wait of 20 minutes, for the head or within the body', async () => {
-  const passTwentyMinutes = async () => {
-    for (let minute = 0; minute <= 20; minute++) {
-      await new Promise((resolve) => setTimeout(resolve, 2));
-      timers.tick(60_000);
-    }
-  };
-  const stub = await startStub(async ({ response }) => {
-    await passTwentyMinutes();
-    response.write('at ');
-    await passTwentyMinutes();
-    response.end('last');
-  });
-  expect((await callWith(stub, { http: {}, timeout: '1h' })).results).toEqual(['at last']);
-  expect(stub.calls).toHaveLength(1);
-});
+test.each([false, true])(
+  'undici cuts no wait of 20 minutes, for the head or within the body (proxy: %s)',
+  async (viaProxy) => {
+    const passTwentyMinutes = async () => {
+      for (let minute = 0; minute <= 20; minute++) {
+        await new Promise((resolve) => setTimeout(resolve, 2));
+        timers.tick(60_000);
+      }
+    };
+    const stub = await startStub(async ({ response }) => {
+      await passTwentyMinutes();
+      response.write('at ');
+      await passTwentyMinutes();
+      response.end('last');
+    });
+    const service = { proxy: viaProxy && (await startProxy(stub)).url };
+    expect((await callWith(stub, { http: {}, timeout: '1h' }, { service })).results).toEqual(['at last']);
+    expect(stub.calls).toHaveLength(1);
+  },
+);
