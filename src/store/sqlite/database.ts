@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import Database from 'better-sqlite3';
 import { StoreError } from '../store.js';
 import { migrations } from './migrations.js';
@@ -7,18 +8,10 @@ const applicationId = 0x4d696c6c;
 
 /** Opens the database at the current schema. One that is newer, or is not ours, is refused before any write. */
 export function openDatabase(path: string, steps: readonly string[] = migrations): Database.Database {
+  if (existsSync(path) && existsSync(`${path}-wal`)) checkWithoutWriting(path, steps);
   const database = new Database(path);
   try {
-    const version = database.pragma('user_version', { simple: true }) as number;
-    if (version > 0 ? database.pragma('application_id', { simple: true }) !== applicationId : hasTables(database)) {
-      throw new StoreError(`${path} is not a Millrace database; choose another folder with --data`);
-    }
-    if (version > steps.length) {
-      throw new StoreError(
-        `${path} was written by a newer Millrace (schema ${version}; this one reads up to ${steps.length}); ` +
-          'upgrade Millrace, or choose another folder with --data',
-      );
-    }
+    const version = checkedVersion(database, steps);
     // These take effect only before the first write. Without the second, the file never shrinks.
     if (version === 0) database.exec('PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL');
     database.pragma('journal_mode = WAL');
@@ -31,9 +24,41 @@ export function openDatabase(path: string, steps: readonly string[] = migrations
     return database;
   } catch (error) {
     database.close();
-    if (!/^SQLITE_(NOTADB|CORRUPT)/.test((error as { code?: string }).code ?? '')) throw error;
-    throw new StoreError(`${path} is damaged or is not a database; restore it, or choose another folder with --data`);
+    throw explainDamage(path, error);
   }
+}
+
+/** Says what to do where the error means a damaged file. Any other error is given back as it is. */
+export function explainDamage(path: string, error: unknown): unknown {
+  if (!/^SQLITE_(NOTADB|CORRUPT)/.test((error as { code?: string }).code ?? '')) return error;
+  return new StoreError(`${path} is damaged or is not a database; restore it, or choose another folder with --data`);
+}
+
+/** A connection that may write merges a leftover log into the file as it closes. */
+function checkWithoutWriting(path: string, steps: readonly string[]): void {
+  const database = new Database(path, { readonly: true });
+  try {
+    checkedVersion(database, steps);
+  } catch (error) {
+    throw explainDamage(path, error);
+  } finally {
+    database.close();
+  }
+}
+
+function checkedVersion(database: Database.Database, steps: readonly string[]): number {
+  const path = database.name;
+  const version = database.pragma('user_version', { simple: true }) as number;
+  if (version > 0 ? database.pragma('application_id', { simple: true }) !== applicationId : hasTables(database)) {
+    throw new StoreError(`${path} is not a Millrace database; choose another folder with --data`);
+  }
+  if (version > steps.length) {
+    throw new StoreError(
+      `${path} was written by a newer Millrace (schema ${version}; this one reads up to ${steps.length}); ` +
+        'upgrade Millrace, or choose another folder with --data',
+    );
+  }
+  return version;
 }
 
 function hasTables(database: Database.Database): boolean {

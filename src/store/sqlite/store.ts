@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type Database from 'better-sqlite3';
 import { FileBlobs } from '../file-blobs.js';
 import type { Batch, Batches, Definition, JobSummary, Store } from '../store.js';
-import { openDatabase } from './database.js';
+import { explainDamage, openDatabase } from './database.js';
 import { SqliteJournal } from './journal.js';
 import { type LockOptions, lockFolder } from './lock.js';
 import { openWriter, type Writer, writeQueries } from './writes.js';
@@ -18,12 +18,18 @@ const dropSpares = 'DELETE FROM spares WHERE lineage = ?';
 export async function openSqliteStore(folder: string, lock: LockOptions): Promise<Store> {
   await mkdir(folder, { recursive: true, mode: 0o700 });
   const unlock = await lockFolder(folder, lock);
+  const path = join(folder, 'millrace.db');
+  let database: Database.Database | undefined;
+  let writer: Writer | undefined;
   try {
-    const database = openDatabase(join(folder, 'millrace.db'));
-    return new SqliteStore(database, await openWriter(database), await FileBlobs.open(join(folder, 'blobs')), unlock);
+    database = openDatabase(path);
+    writer = await openWriter(database);
+    return new SqliteStore(database, writer, await FileBlobs.open(join(folder, 'blobs')), unlock);
   } catch (error) {
+    await writer?.close();
+    database?.close();
     unlock();
-    throw error;
+    throw explainDamage(path, error);
   }
 }
 
