@@ -4,6 +4,7 @@ import { measure } from '../value/measure.js';
 import type { Cause, Failure } from './events.js';
 import type { Block } from './job.js';
 import type { Step } from './plan.js';
+import { originOfItem } from './scope.js';
 import { done, type Progress, type Turn } from './turn.js';
 
 /** A step's output, from its result. Throws a Fault where `pick` or `expect` rejects it. */
@@ -50,9 +51,11 @@ export function abandon(turn: Turn, block: Block): void {
   if (!open) return;
   for (const inner of open.blocks) abandon(turn, inner);
   const task = open.attempt?.task;
-  const children = Array.from(open.fan?.running ?? [], (index) => open.fan?.children[index] as number);
-  if (task === undefined && children.length === 0) return;
+  if (task === undefined && !open.fan?.running.size) return;
   if (task !== undefined) turn.effects.push({ type: 'abort', task });
-  for (const job of children) turn.effects.push({ type: 'cancel', job });
+  for (const index of open.fan?.running ?? []) {
+    const job = open.fan?.children[index] as number;
+    turn.effects.push({ type: 'cancel', block, index, job, origin: originOfItem(turn.job, block, index) });
+  }
   turn.emitAt(block, open.id, { type: 'abandoned' });
 }

@@ -79,7 +79,7 @@ function foldStep(job: Job, block: Block, event: StepEvent): void {
     close(job, block);
     return;
   }
-  block.open ??= newOpenStep(event);
+  block.open ??= newOpenStep(job, event);
   const { open } = block;
   switch (event.type) {
     case 'scheduled':
@@ -212,10 +212,11 @@ function newBlock(number: number, lane: Lane, index: number | undefined, error: 
   return { number, lane, index, error, done: 0, last: undefined, open: undefined };
 }
 
-function newOpenStep({ step, at }: StepEvent): OpenStep {
+function newOpenStep({ view }: Job, { step, at }: StepEvent): OpenStep {
   return {
     id: step,
     startedAt: at,
+    view,
     failure: undefined,
     attempt: undefined,
     sleepUntil: undefined,

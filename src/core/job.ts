@@ -49,6 +49,8 @@ export interface Block {
 export interface OpenStep {
   readonly id: string;
   readonly startedAt: number;
+  /** As the step began. Another branch may add an error, which must not alter a repeated request or a child's origin. */
+  readonly view: Job['view'];
   failure: Failure | undefined;
   attempt: Attempt | undefined;
   sleepUntil: number | undefined;

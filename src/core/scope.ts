@@ -22,12 +22,15 @@ export function scopeAt(job: Job, block: Block, clock: number, draw = `e${job.ev
 
 /** The same for every attempt that repeats a call, so the same request goes with the same key, which is its `seed`. */
 export function scopeOfCall(job: Job, block: Block, attempt: Attempt): Scope {
-  return scopeAt(job, block, attempt.calledAt, `${attempt.call}`);
+  const scope = scopeAt(job, block, attempt.calledAt, `${attempt.call}`);
+  scope.job = (block.open as OpenStep).view;
+  return scope;
 }
 
 /** Where a child starts. Its parent's lane stands still for as long as the fan-out is open. */
 export function originOfItem(parent: Job, block: Block, index: number): Origin {
-  const { mode, items } = (block.open as OpenStep).fan as Fan;
+  const { fan, view } = block.open as OpenStep;
+  const { mode, items } = fan as Fan;
   const item = items[index] as Json;
   if (mode.type === 'call') return ownOrigin(item as JsonObject);
   const { document, steps } = block.lane;
@@ -35,7 +38,7 @@ export function originOfItem(parent: Job, block: Block, index: number): Origin {
     input: parent.input,
     document: mode.type === 'split' ? applyChanges(document, [{ op: 'set', path: mode.as, value: item }]) : document,
     steps,
-    errors: parent.view.errors,
+    errors: view.errors,
     item,
     index,
     error: block.error,

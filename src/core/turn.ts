@@ -23,7 +23,8 @@ export type Effect<Work = unknown> =
   | { type: 'abort'; task: number }
   /** `spawn` creates the child; `attach` takes up one that exists. */
   | { type: 'spawn' | 'attach'; block: Block; node: FanNode<Work>; index: number; job: number; origin: Origin }
-  | { type: 'cancel'; job: number };
+  /** The child may not have been taken up yet, so this too says where it starts from. */
+  | { type: 'cancel'; block: Block; index: number; job: number; origin: Origin };
 
 export interface Decision<Work = unknown> {
   readonly events: JobEvent[];

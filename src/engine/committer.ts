@@ -16,6 +16,7 @@ export class Committer {
   extras = noExtras();
   #writers: Writer[] = [];
   #consequences: (() => void)[] = [];
+  #awaited: Promise<void>[] = [];
   #state: 'idle' | 'due' | 'writing' | 'halted' = 'idle';
   #again = false;
 
@@ -42,6 +43,11 @@ export class Committer {
     this.request();
   }
 
+  /** The next commit does not begin until this work, which adds to it, is done. */
+  waitFor(work: Promise<void>): void {
+    this.#awaited.push(work);
+  }
+
   request(): void {
     if (this.#state === 'writing') this.#again = true;
     if (this.#state !== 'idle') return;
@@ -54,6 +60,7 @@ export class Committer {
   }
 
   async #commit(): Promise<void> {
+    while (this.#awaited.length > 0) await Promise.all(this.#awaited.splice(0));
     if (this.#state !== 'due') return;
     this.#state = 'writing';
     const { extras } = this;

@@ -48,6 +48,8 @@ export class Engine implements JobHost {
   readonly #dispatcher: Dispatcher;
   readonly #parking: Parking;
   readonly #held = new Map<number, HeldJob>();
+  /** Children on their way from the store. */
+  readonly #loading = new Map<number, Promise<void>>();
   /** Parents that would start more children, given room. */
   readonly #cramped = new Set<HeldJob>();
   readonly #runningSince: number;
@@ -210,17 +212,23 @@ export class Engine implements JobHost {
     } else if (effect.type === 'abort') {
       const task = held.takeTask(effect.task);
       if (task) this.#dispatcher.abort(task);
-    } else if (effect.type === 'cancel') {
-      const child = this.#held.get(effect.job);
-      if (child) this.apply(child, { type: 'cancel' });
     } else {
-      const { block, node, index, job, origin } = effect;
+      const { block, index, job, origin } = effect;
       const parent = { held, block, index };
       const placement = { ...held.placement, position: undefined, parentId: held.id };
-      if (effect.type === 'spawn')
-        this.apply(this.#create(job, node.body, placement, origin, parent), { type: 'wake' });
-      else this.#attach(job, node.body, placement, origin, parent).catch((error) => this.#crash(error));
+      if (effect.type === 'cancel') this.#cancel(job, placement, origin, parent);
+      else if (effect.type === 'attach') void this.#attach(job, effect.node.body, placement, origin, parent);
+      else this.apply(this.#create(job, effect.node.body, placement, origin, parent), { type: 'wake' });
     }
+  }
+
+  /** A child that is not in memory is loaded first, and the commit waits, or a crash would leave it running for ever. */
+  #cancel(id: number, placement: Placement, origin: Origin, parent: Parent): void {
+    const child = this.#held.get(id);
+    if (child) this.apply(child, { type: 'cancel' });
+    // Cancelling reads no steps, so any plan will do.
+    else
+      this.#committer.waitFor(this.#loading.get(id) ?? this.#attach(id, parent.held.plan, placement, origin, parent));
   }
 
   #create(id: number, plan: RunnablePlan, placement: Placement, origin: Origin, parent: Parent | undefined): HeldJob {
@@ -233,16 +241,30 @@ export class Engine implements JobHost {
     return held;
   }
 
-  async #attach(id: number, plan: RunnablePlan, placement: Placement, origin: Origin, parent: Parent): Promise<void> {
+  #attach(id: number, plan: RunnablePlan, placement: Placement, origin: Origin, parent: Parent): Promise<void> {
+    const loading = this.#loadChild(id, plan, placement, origin, parent).catch((error) => this.#crash(error));
+    this.#loading.set(id, loading);
+    return loading;
+  }
+
+  async #loadChild(
+    id: number,
+    plan: RunnablePlan,
+    placement: Placement,
+    origin: Origin,
+    parent: Parent,
+  ): Promise<void> {
     this.#room.enter(true);
     const { events, version } = await this.options.journal.load(id);
+    this.#loading.delete(id);
     const held = this.#hold(id, restoreJob(events, origin), plan, placement, parent);
     held.version = version;
     // The parent may have given it up while it loaded.
     const fan = parent.block.open?.fan;
     const wanted = fan?.running.has(parent.index) && fan.children[parent.index] === id;
-    if (!wanted && held.job.end) this.#release(held);
-    else this.apply(held, { type: wanted ? 'resume' : 'cancel' });
+    const added = this.apply(held, { type: wanted ? 'resume' : 'cancel' });
+    // It had ended already, unheard by a parent that had given it up.
+    if (added.length === 0 && held.job.end) this.#ended(held);
   }
 
   #hold(id: number, job: Job, plan: RunnablePlan, placement: Placement, parent: Parent | undefined): HeldJob {
