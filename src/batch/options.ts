@@ -28,7 +28,7 @@ export interface RunOptions extends Omit<ReadOptions, 'documentBytes'> {
   /** Ends the run at once; the calls in flight will be made again. */
   forceSignal?: AbortSignal | undefined;
   /** Each document's result in input order; on a resume, the earlier ones too. */
-  onResult?: ((result: Result) => void | Promise<void>) | undefined;
+  onResult?: ((result: Result) => unknown) | undefined;
   onProgress?: ((progress: Progress) => void) | undefined;
   /** Which batch this is, whom it waits for, services that pause and come back. */
   onNotice?: ((message: string) => void) | undefined;

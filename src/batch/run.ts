@@ -59,7 +59,8 @@ export async function run(pipeline: Pipeline, options: RunOptions): Promise<Summ
       // An earlier run's failures are no longer true.
       else if (!failedPath.startsWith('/dev/') && statOf(failedPath)?.isFile()) await rm(failedPath);
 
-      const completed = summary.failed === 0 && !summary.limited;
+      // An input that was emptied by accident must not cost the results that the next run could reuse.
+      const completed = summary.failed === 0 && !summary.limited && summary.completed + summary.dropped > 0;
       if (completed) await store.dropSpares(choice.batch.lineage);
       if (choice.retired) await store.sweep();
       // Last of all: from here on, the same command calls everything again.

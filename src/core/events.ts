@@ -94,7 +94,8 @@ export type Ended = {
   type: 'ended';
   at: number;
   status: EndStatus;
-  /** The block whose document is the job's last, where a `stop` ended it. */
+  /** Where a step ended it early: that step, and the block whose document is the job's last. */
+  step?: string | undefined;
   block?: number | undefined;
   output?: Json | undefined;
   error?: Failure | undefined;

@@ -66,6 +66,7 @@ export function fold(job: Job, event: JobEvent): void {
 function foldStep(job: Job, block: Block, event: StepEvent): void {
   if (event.type === 'completed') {
     complete(block, event);
+    noteError(job, event.step, undefined);
     close(job, block);
     return;
   }
@@ -73,9 +74,7 @@ function foldStep(job: Job, block: Block, event: StepEvent): void {
     // An earlier turn of a loop may have left an output.
     const { [event.step]: _earlier, ...steps } = block.lane.steps;
     block.lane.steps = steps;
-    if (event.type === 'tolerated') {
-      job.view = { ...job.view, errors: { ...job.view.errors, [event.step]: asJson(event.error) } };
-    }
+    noteError(job, event.step, event.type === 'tolerated' ? asJson(event.error) : undefined);
     close(job, block);
     return;
   }
@@ -117,6 +116,13 @@ function foldStep(job: Job, block: Block, event: StepEvent): void {
     default:
       foldItem(open.fan as Fan, event);
   }
+}
+
+/** `job.errors` tells how a step went the last time, so a later turn of a loop clears it. */
+function noteError(job: Job, step: string, error: Json | undefined): void {
+  if (error === undefined && !Object.hasOwn(job.view.errors, step)) return;
+  const { [step]: _earlier, ...errors } = job.view.errors;
+  job.view = { ...job.view, errors: error === undefined ? errors : { ...errors, [step]: error } };
 }
 
 function complete(block: Block, event: StepEvent & { type: 'completed' }): void {

@@ -126,7 +126,7 @@ export function splitOf(job: Job): (Fan & { mode: { as: Path } }) | undefined {
 /** What an ended job gives: one value, or a split's surviving copies even where others failed. */
 export function outputsOf(job: Job): Json[] {
   const split = splitOf(job);
-  if (split) return split.results.flatMap((result) => result?.documents ?? []);
+  if (split && job.end?.status !== 'dropped') return split.results.flatMap((result) => result?.documents ?? []);
   if (job.end?.status !== 'completed') return [];
   return [job.end.output === undefined ? documentOf(job) : job.end.output];
 }

@@ -3,8 +3,8 @@ import { measure } from '../value/measure.js';
 import { advanceBlock } from './advance.js';
 import type { Ended, Failure } from './events.js';
 import { abandon, causeOf } from './finish.js';
-import { type Block, splitOf, stepOf } from './job.js';
-import type { Turn } from './turn.js';
+import { splitOf, stepOf } from './job.js';
+import type { Stopped, Turn } from './turn.js';
 
 /** Takes the job as far as it can go now: its steps, then its `onFailure` steps, then its end. */
 export function advanceJob(turn: Turn): void {
@@ -23,7 +23,7 @@ export function advanceJob(turn: Turn): void {
   if (progress.type === 'waiting') return;
   let second = progress.type === 'failed' && progress.error.code !== 'stop' ? progress.error : undefined;
   if (progress.type === 'stopped') {
-    second = conclude(turn, progress.status, progress.block, progress.reason);
+    second = conclude(turn, progress);
     if (!second) return;
   }
   const message = second
@@ -41,8 +41,8 @@ function advanceSteps(turn: Turn): Failure | undefined {
   }
   const progress = advanceBlock(turn, job.root, plan.steps);
   if (progress.type === 'failed') return progress.error;
-  if (progress.type === 'stopped') return conclude(turn, progress.status, progress.block, progress.reason);
-  return progress.type === 'done' ? conclude(turn, 'completed', job.root) : undefined;
+  if (progress.type === 'stopped') return conclude(turn, progress);
+  return progress.type === 'done' ? conclude(turn, undefined) : undefined;
 }
 
 function missedDeadline(turn: Turn): string | undefined {
@@ -56,7 +56,8 @@ function missedDeadline(turn: Turn): string | undefined {
 }
 
 /** Ends the job well, unless its output cannot be made. */
-function conclude(turn: Turn, status: 'completed' | 'dropped', block: Block, reason?: string): Failure | undefined {
+function conclude(turn: Turn, stop: Stopped | undefined): Failure | undefined {
+  const { status = 'completed', block = turn.job.root, step, reason } = stop ?? {};
   const { yields, documentBytesMax } = turn.plan;
   let output: Ended['output'];
   if (status === 'completed' && yields !== 'document' && !splitOf(turn.job)) {
@@ -68,7 +69,7 @@ function conclude(turn: Turn, status: 'completed' | 'dropped', block: Block, rea
       return { step: 'output', ...causeOf(error) };
     }
   }
-  endJob(turn, { status, output, reason, block: block.number || undefined });
+  endJob(turn, { status, output, reason, step, block: block.number || undefined });
   return undefined;
 }
 

@@ -38,10 +38,15 @@ export interface Decision<Work = unknown> {
 }
 
 /** How far a step or a block has come. */
-export type Progress =
-  | { type: 'waiting' | 'done' }
-  | { type: 'failed'; error: Failure }
-  | { type: 'stopped'; status: 'completed' | 'dropped'; block: Block; reason?: string | undefined };
+export type Progress = { type: 'waiting' | 'done' } | { type: 'failed'; error: Failure } | Stopped;
+
+export type Stopped = {
+  type: 'stopped';
+  step: string;
+  status: 'completed' | 'dropped';
+  block: Block;
+  reason?: string | undefined;
+};
 
 export const waiting: Progress = { type: 'waiting' };
 export const done: Progress = { type: 'done' };

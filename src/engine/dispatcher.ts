@@ -150,7 +150,11 @@ export class Dispatcher implements DeliveryHost {
     const { clock, notice, hopeless, journal, committer } = this.options;
     gate = new Gate(service, {
       clock,
-      notice,
+      notice(message) {
+        notice(message);
+        // The room is resized after a commit, and a paused service causes none.
+        committer.request();
+      },
       hopeless,
       earlierUsage: (name) =>
         journal.usage(name, clock.now()).catch((error) => {

@@ -78,6 +78,7 @@ export class SharedDelivery extends Delivery {
   protected override content(): Content {
     this.#seal();
     if (this.#content) return this.#content;
+    this.members = this.tasks.length;
     const key = hash('sha256', this.tasks.map(({ scope }) => scope.seed).join(), 'base64url').slice(0, 32);
     const batch = this.tasks.map(({ request }) => request as Json);
     const scope = { ...(this.tasks[0] as Task).scope, batch, seed: key };

@@ -65,7 +65,8 @@ export class Tally {
       tally.completed++;
       if (event.call?.reused) tally.reused++;
       if (event.warning !== undefined) warn(tally.warnings, event.warning);
-    } else if (event.type === 'skipped') this.of(prefix + event.step).skipped++;
+    } else if (event.type === 'ended' && event.step !== undefined) this.of(prefix + event.step).completed++;
+    else if (event.type === 'skipped') this.of(prefix + event.step).skipped++;
     else if (event.type === 'failed' || event.type === 'tolerated') this.of(prefix + event.step).failed++;
     else if (event.type === 'attemptFailed' && event.retryAt !== undefined) this.of(prefix + event.step).retries++;
   }

@@ -184,7 +184,7 @@ export class Gate {
     if (exclusive || (parcel.alone && inFlight > 0)) return this.#hold('a suspect call to be tried alone');
     if (!parcel.holdsSlot && (slots >= this.service.concurrency || load >= this.limit) && !this.#mustProbe()) {
       this.#concurrency.pressed();
-      return this.#hold(freeSlot);
+      return this.#referee.blocksEvidence ? (this.#referee.awaitEvidence(now) ?? now) : this.#hold(freeSlot);
     }
     const { gapMs } = this.#concurrency.spacing;
     if (gapMs > 0 && now < this.#sentAt + gapMs) {

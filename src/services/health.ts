@@ -87,7 +87,9 @@ export class Health {
     if (kind === 'refused' && othersInFlight > 0) return false;
     this.#witnesses.add(parcel);
     if (!isAmbiguous(kind)) return this.#witnesses.size >= refusedWitnessesMin;
-    return this.#witnesses.size >= (kind === 'error' && !this.answered ? strangerWitnessesMin : failedWitnessesMin);
+    if (this.#witnesses.size < failedWitnessesMin) return false;
+    if (kind !== 'error' || this.answered) return true;
+    return [...this.#witnesses].reduce((sum, { members }) => sum + members, 0) >= strangerWitnessesMin;
   }
 
   /** When nothing is left to send: a doubted parcel whose trouble is, for want of other evidence, an outage. */
@@ -109,7 +111,9 @@ export class Health {
   /** Whether it is time to consider that the documents, and not the service, are at fault. */
   inDoubt(now: number, kind: Trouble['kind'], waiting: number): boolean {
     if (!this.outage || kind === 'unreachable' || now - this.outage.since <= doubtMs) return false;
-    return isAmbiguous(kind) || waiting < failedWitnessesMin;
+    // A port forwarded to a container that is still starting drops every connection.
+    const starting = kind === 'dropped' && !this.answered;
+    return (isAmbiguous(kind) && !starting) || waiting < failedWitnessesMin;
   }
 
   /** When a run should stop waiting for this outage to end. */

@@ -10,6 +10,8 @@ export type Delivered = Exclude<Outcome, Trouble> | (Trouble & { final: boolean 
 export abstract class Parcel {
   /** Toward the service's rates. */
   cost = 0;
+  /** How many documents it speaks for. */
+  members = 1;
   timeoutMs = Number.POSITIVE_INFINITY;
   /** It has failed before, so its failing again is no sign of an outage. */
   suspect = false;

@@ -38,6 +38,12 @@ export class Referee {
     return this.#backingOff.size + this.parts.health.doubted.size;
   }
 
+  /** A doubted poll keeps its slot, and so may be what keeps the next call from being sent. */
+  get blocksEvidence(): boolean {
+    const { traffic, health } = this.parts;
+    return traffic.inFlight === 0 && [...health.doubted].some(({ holdsSlot }) => holdsSlot);
+  }
+
   keeps(parcel: Parcel): boolean {
     return this.#backingOff.has(parcel) || this.parts.health.doubted.has(parcel);
   }

@@ -136,3 +136,26 @@ test('waiting tasks say why', async () => {
   const run = await runOnce({ services, steps: [{ id: 'all', parallel }] }, 2, { onProgress, forceSignal });
   expect([...missing], [...run.reasons].join('; ')).toEqual([]);
 });
+
+test('documents for another service get past a thousand that wait for a paused one', async () => {
+  const paused = await startStub(() => reply(429, {}, { 'retry-after': '300' }));
+  const stopper = new AbortController();
+  const other = await startStub((call, { calls }) => {
+    if (calls.length === 100) stopper.abort();
+    return echo(call);
+  });
+  const services = { paused: { url: paused.url }, other: { url: other.url } };
+  const steps = [ask('paused', { when: '${doc.id < 1000}' }), ask('other', { when: '${doc.id >= 1000}' })];
+  expect(await runOnce({ services, steps }, 1100, { signal: stopper.signal })).toMatchObject({
+    completed: 100,
+    failed: 0,
+  });
+});
+
+test('batched calls to a service that fails from its first call cost no attempt', async () => {
+  const stub = await startStub(({ body }, { calls }) => (calls.length <= 14 ? reply(500) : body));
+  const step = { id: 'many', http: { service: 'nlp', body: '${batch}' }, batch: { item: '${doc.id}', size: 32 } };
+  const run = await runOnce({ services: { nlp: { url: stub.url, retry: once } }, steps: [step] }, 3000);
+  expect(run).toMatchObject({ completed: 3000, failed: 0 });
+  expect(run.notices).toContain('service nlp is back');
+});

@@ -25,7 +25,6 @@ export function answerTo(step, ask, healed) {
 /** The far side of every `probe` step. It outlives crashes, and answers in any order. */
 export class SimulatedService {
   healed = false;
-  troublesPolls = true;
   #troubles = new Map();
   #handleCount = 0;
 
@@ -58,7 +57,6 @@ export class SimulatedService {
     if (names.some((name) => this.#troubles.get(name) >= troublesPerAskMax)) return undefined;
     for (const name of names) this.#troubles.set(name, (this.#troubles.get(name) ?? 0) + 1);
     const kinds = ['error', 'dropped', 'unreachable', 'refused'].map((kind) => ({ kind }));
-    if (handle && !this.troublesPolls) return chance.pick('lost', 'garbled');
     return chance.pick(...kinds, { kind: 'refused', afterMs: 2000 }, 'late', 'garbled', handle ? 'lost' : 'garbled');
   }
 }

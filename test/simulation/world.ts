@@ -32,8 +32,6 @@ export class World {
       care: chance.pick('spare', 'count', 'none'),
       outageMs: 86_400_000,
     };
-    // A gate that doubts a failed poll can wait for evidence from a call to which that poll leaves no slot.
-    this.service.troublesPolls = shared.care !== 'spare';
     for (const { node } of nodesOf(plan)) if (node.kind === 'action') node.work.service = shared;
   }
 

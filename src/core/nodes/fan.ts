@@ -76,9 +76,9 @@ function join(turn: Turn, block: Block, node: FanNode, fan: Fan): Progress {
   const kept = (fan.results as ItemResult[]).filter(({ status }) => status !== 'dropped');
   if (type !== 'forEach' && kept.length === 0) {
     const reason = fan.items.length === 0 ? 'nothing to split' : fan.results[0]?.reason;
-    return { type: 'stopped', status: 'dropped', block, reason };
+    return { type: 'stopped', step: node.id, status: 'dropped', block, reason };
   }
-  if (type === 'split') return { type: 'stopped', status: 'completed', block };
+  if (type === 'split') return { type: 'stopped', step: node.id, status: 'completed', block };
   const outputs = kept.map((result): Json => {
     if (result.status !== 'completed') return { error: asJson(failureOf(node, result)) };
     return result.documents ?? result.output ?? null;
