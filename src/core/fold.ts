@@ -1,5 +1,5 @@
 import { applyChanges, type Change, writeInto } from '../value/change.js';
-import type { Json, JsonObject } from '../value/json.js';
+import { copyObject, type Json, type JsonObject } from '../value/json.js';
 import type { Created, JobEvent, StepEvent } from './events.js';
 import type { Attempt, Block, Fan, Job, Lane, OpenStep, Origin } from './job.js';
 
@@ -136,7 +136,7 @@ function complete(block: Block, event: StepEvent & { type: 'completed' }): void 
   if (lane.changes) for (const change of changes) lane.changes.push(change);
 
   const before = lane.steps;
-  const steps = { ...before };
+  const steps = copyObject(before);
   for (const { lane: branch } of branches) {
     for (const id of Object.keys({ ...before, ...branch.steps })) {
       if (!Object.hasOwn(branch.steps, id)) delete steps[id];

@@ -1,5 +1,5 @@
 import { Fault } from './fault.js';
-import { describeType, getMember, isObject, type Json, type JsonObject, putMember } from './json.js';
+import { copyObject, describeType, getMember, isObject, type Json, type JsonObject, putMember } from './json.js';
 import { formatPath, listIndex, type Path } from './path.js';
 
 /** What a task did to the document. */
@@ -16,7 +16,7 @@ export function writeInto(path: Path, value: Json): Change[] {
 /** Applies all the changes or, throwing a Fault, none. Only containers on their paths are copied, each once. */
 export function applyChanges(document: JsonObject, changes: readonly Change[]): JsonObject {
   if (changes.length === 0) return document;
-  const top = { ...document };
+  const top = copyObject(document);
   const copies = changes.length > 1 ? new Set<Json>() : undefined;
   for (const change of changes) applyChange(top, change, copies);
   return top;
@@ -41,7 +41,7 @@ function applyChange(top: JsonObject, change: Change, copies: Set<Json> | undefi
     let next = member as Container;
     if (!copies?.has(next)) {
       if (absent) next = typeof path[depth + 1] === 'number' ? [] : {};
-      else next = Array.isArray(next) ? [...next] : { ...next };
+      else next = Array.isArray(next) ? [...next] : copyObject(next);
       copies?.add(next);
       edit(container, key, { op: 'set', path, value: next });
     }

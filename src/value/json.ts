@@ -42,3 +42,10 @@ export function describeType(value: Json | undefined): string {
   if (value instanceof ExactNumber) return 'a number';
   return typeof value === 'object' ? 'an object' : `a ${typeof value}`;
 }
+
+/** For a copy that will get more members: on Node.js 20, each one added to a spread copy makes a new hidden class. */
+export function copyObject<Value>(object: Record<string, Value>): Record<string, Value> {
+  const copy: Record<string, Value> = {};
+  for (const key in object) putMember(copy, key, object[key] as Value);
+  return copy;
+}

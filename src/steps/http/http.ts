@@ -29,9 +29,11 @@ export const http = defineStep({
       polls: polled !== undefined,
       prepare: (scope): Request & { afterwards?: string } =>
         polled ? { ...request(scope), afterwards: context.valuesRead(scope) } : request(scope),
-      identify({ method, target, query, headers, content = '', afterwards }) {
-        const head = JSON.stringify([method, target, query, headers, afterwards]);
-        return constants + head + (typeof content === 'string' ? content : stringify(content));
+      identify({ method, target, isUrl, query, headers, content = '', afterwards = '' }) {
+        // None of these can hold a line break, so a blank line ends them.
+        let head = `${constants}${method} ${isUrl ? stringify(target) : target} ${query}`;
+        for (const name in headers) head += `\n${name}:${headers[name]}`;
+        return `${head}\n\n${afterwards}${typeof content === 'string' ? content : stringify(content)}`;
       },
       describe: describeRequest,
       send: polled ?? ((made, call) => perform(exchange, made, call, call.key)),

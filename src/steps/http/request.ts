@@ -8,7 +8,7 @@ import type { Headers } from '../../http/exchange.js';
 import { isJsonType } from '../../http/replies.js';
 import { isCredentialName } from '../../http/secrets.js';
 import { Fault } from '../../value/fault.js';
-import { isObject, type Json } from '../../value/json.js';
+import { copyObject, isObject, type Json } from '../../value/json.js';
 import { parse } from '../../value/parse.js';
 import type { Path } from '../../value/path.js';
 import type { ScopeName } from '../../value/scope.js';
@@ -144,7 +144,8 @@ export function toHttpRequest(
   key: string | undefined,
 ): HttpRequest | Promise<HttpRequest> {
   const { method, target, query, content } = request;
-  const headers = key === undefined ? { ...request.headers } : { 'idempotency-key': key, ...request.headers };
+  const headers = copyObject(request.headers);
+  if (key !== undefined) headers['idempotency-key'] ??= key;
   const made: HttpRequest = { origin: undefined, method, path: withQuery(target, query), headers, body: undefined };
   if (request.isUrl) {
     const url = URL.parse(target, endpoint.urlOf(call.address));
