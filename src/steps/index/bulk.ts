@@ -1,0 +1,56 @@
+import type { Evaluate } from '../../core/plan.js';
+import type { Work } from '../../engine/action.js';
+import { Fault } from '../../value/fault.js';
+import type { Json, JsonObject } from '../../value/json.js';
+import { stringify } from '../../value/stringify.js';
+import type { BulkItem } from './cluster.js';
+import { failureOfItem } from './errors.js';
+import { type ClusterOptions, itemWork } from './work.js';
+
+export type Target = { index: string; id: string };
+export type IndexRecord = Target & { source: JsonObject };
+
+export interface BulkOptions extends ClusterOptions {
+  record: Evaluate<IndexRecord>;
+  /** Sent as `_type`, but only to Elasticsearch before version 7. */
+  legacyType?: string | undefined;
+  /** The task's result; by default the record's id. */
+  result?: (record: IndexRecord, item: BulkItem) => Json;
+}
+
+/** Writes one record per task through `_bulk`. */
+export function bulkWork({ record, legacyType, result = ({ id }) => id, ...options }: BulkOptions): Work {
+  let wantsTypes = legacyType === undefined ? false : undefined;
+  return itemWork(
+    options,
+    (scope) => checkTarget(record(scope)),
+    async (records, cluster) => {
+      wantsTypes ??= await cluster.wantsTypes();
+      const type = wantsTypes ? legacyType : undefined;
+      let lines = '';
+      for (const each of records) lines += `${actionLine('index', each, type)}${stringify(each.source)}\n`;
+      const items = await cluster.bulk(lines, records.length);
+      return items.map((item, position) =>
+        item.status < 300 && !item.error
+          ? { type: 'output', result: result(records[position] as IndexRecord, item) }
+          : failureOfItem(item.status, item.error, options.endpoint.secrets),
+      );
+    },
+  );
+}
+
+export function actionLine(action: 'index' | 'delete', { index, id }: Target, type?: string): string {
+  return `{"${action}":${stringify({ _index: index, _type: type, _id: id })}}\n`;
+}
+
+/** Some servers make up an id in place of an empty one, and UTF-8 would give unlike ids the same bytes. */
+export function checkTarget<Checked extends Target>(target: Checked): Checked {
+  checkName(target.index, "the index's name");
+  checkName(target.id, "the record's id");
+  return target;
+}
+
+function checkName(text: string, what: string): void {
+  if (text === '') throw new Fault('request', `${what} is empty`);
+  if (!text.isWellFormed()) throw new Fault('request', `${what} holds a lone surrogate`);
+}
