@@ -89,6 +89,8 @@ export interface FanNode<Work = unknown> extends Step {
   items: Evaluate<Json[]>;
   body: Plan<Work>;
   concurrency: number;
+  /** Whether an item starts only when all before it have ended. */
+  waitsForEarlier?: ((index: number, itemCount: number) => boolean) | undefined;
   onItemError: 'fail' | 'continue';
 }
 

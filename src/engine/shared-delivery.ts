@@ -64,7 +64,10 @@ export class SharedDelivery extends Delivery {
 
   /** Once the request is made, a member that leaves is still in it; its result is then dropped. */
   override remove(task: Task): void {
-    if (!this.#content) this.tasks.splice(this.tasks.indexOf(task), 1);
+    const position = this.tasks.indexOf(task);
+    // One that was sifted out may be aborted before its turn to be settled.
+    if (position === -1) return;
+    if (!this.#content) this.tasks.splice(position, 1);
     if (this.tasks.some((other) => !other.aborted)) return;
     this.#seal();
     this.#cancelWait?.();

@@ -1,6 +1,7 @@
-import type { ActionNode, Evaluate, Step } from '../core/plan.js';
+import type { ActionNode, Evaluate, RetryPolicy, Step } from '../core/plan.js';
 import type { Batching, Work } from '../engine/action.js';
 import type { Read } from '../expression/reads.js';
+import type { Endpoint } from '../http/endpoint.js';
 import type { StepContext, StepKind } from '../steps/kind.js';
 import { Fault } from '../value/fault.js';
 import { describeType, ExactNumber, type Json } from '../value/json.js';
@@ -52,15 +53,9 @@ export async function compileAction(
     );
   }
   const callTimeoutMs = built.polls ? (endpoint.timeoutMs ?? timeout) : (timeout ?? endpoint.timeoutMs);
-  const retry = { ...defaults.retry, ...endpoint.retry, ...settings.retry } as typeof defaults.retry;
-  const maxDelayGiven = settings.retry?.maxDelay ?? endpoint.retry?.maxDelay;
   return {
     kind: 'action',
-    retry: {
-      attempts: retry.attempts,
-      delayMs: retry.delay,
-      maxDelayMs: maxDelayGiven ?? Math.max(retry.delay, retry.maxDelay),
-    },
+    retry: retryPolicy(settings, endpoint),
     work: {
       label,
       action: built,
@@ -73,6 +68,24 @@ export async function compileAction(
       batching: batch && compileBatching(unit, batch, [...at, 'batch'], place, reads),
     },
   };
+}
+
+export function retryPolicy(settings: StepSettings, endpoint: Endpoint): RetryPolicy {
+  const retry = { ...defaults.retry, ...endpoint.retry, ...settings.retry } as typeof defaults.retry;
+  const maxDelayGiven = settings.retry?.maxDelay ?? endpoint.retry?.maxDelay;
+  return {
+    attempts: retry.attempts,
+    delayMs: retry.delay,
+    maxDelayMs: maxDelayGiven ?? Math.max(retry.delay, retry.maxDelay),
+  };
+}
+
+export function findService(unit: Unit, name: string, at: Path): Endpoint {
+  const endpoint = unit.endpoints.get(name);
+  if (endpoint) return endpoint;
+  const guess = suggest(name, unit.endpoints.keys(), 'the services are') || '; add it under "services"';
+  unit.source.mistake(at, `unknown service "${name}"${guess}`);
+  return unit.directory.forOrigin('http://unknown.invalid', 0);
 }
 
 function createContext(unit: Unit, settings: StepSettings, base: Path, place: Cursor, reads: Read[]): StepContext {
@@ -97,20 +110,14 @@ function createContext(unit: Unit, settings: StepSettings, base: Path, place: Cu
     condition: (value, at, names) => noted(expressions.condition(value, [...base, ...at], withNames(place, names))),
     checkReads: (own, at) => expressions.checkReads(noted({ reads: own }).reads, [...base, ...at], place),
     valuesRead: (scope) => valuesRead(reads, scope),
-    service(name, at) {
-      const endpoint = unit.endpoints.get(name);
-      if (endpoint) return endpoint;
-      const guess = suggest(name, unit.endpoints.keys(), 'the services are') || '; add it under "services"';
-      source.mistake([...base, ...at], `unknown service "${name}"${guess}`);
-      return directory.forOrigin('http://unknown.invalid', 0);
-    },
+    service: (name, at) => findService(unit, name, [...base, ...at]),
     serviceAt: (origin) => (origin === undefined ? unguided() : directory.forOrigin(origin, unit.outageMs)),
     load: (reference, at) => unit.loadExport(reference, [...base, ...at]),
     mistake: (at, message) => source.mistake([...base, ...at], message),
   };
 }
 
-function compileCost(
+export function compileCost(
   unit: Unit,
   cost: string | number | undefined,
   at: Path,

@@ -28,6 +28,7 @@ export function identityOf(step: StepSettings, at: Path): unknown {
     parallel: parallel && Object.keys(parallel),
     forEach: forEach && [forEach.in, forEach.onError],
     split: split && [split.in, split.as],
+    index: step.index && { ...step.index, bulk: undefined },
     // With `until`, `max` is only a limit.
     loop: loop && (loop.until ?? loop.max),
     ...(poll && { http: { ...(step.http as object), poll: { ...poll, every: undefined } } }),

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { condition, count, duration, measured, positiveDuration, size, template } from '../steps/fields.js';
+import { indexSchema } from '../steps/index/schema.js';
 import type { StepKind } from '../steps/kind.js';
 import { parseDuration } from '../value/duration.js';
 import { parsePath } from '../value/path.js';
@@ -132,6 +133,7 @@ export function controls<Steps extends z.ZodType>(steps: Steps) {
     wait: z
       .strictObject({ for: z.union([z.string(), z.number()]).optional(), until: z.string().optional() })
       .describe('Waits for a time such as 30s, or until a moment'),
+    index: indexSchema,
   };
 }
 

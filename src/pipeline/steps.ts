@@ -8,12 +8,15 @@ import { type Body, compileCommon } from './common.js';
 import { branchOf, type Cursor, rejoin } from './cursor.js';
 import { withNames } from './expressions.js';
 import { bodyOf, compileCall, compileItems, fan } from './fan.js';
+import { compileIndex } from './index-step.js';
 import { identityOf, idsOf } from './outline.js';
 import { type ControlSettings, controlKinds, type StepSettings } from './schema.js';
 import type { Unit } from './unit.js';
 import { compileWait } from './wait.js';
 
 const loopTurnsDefault = 1000;
+
+type ControlKind = Exclude<keyof ControlSettings, 'index'>;
 
 const forCalls = ['retry', 'cost', 'cache', 'batch'];
 const forOutputs = ['pick', 'expect', 'warn', 'into'];
@@ -75,30 +78,25 @@ async function compileStep(
   const action = unit.kinds.get(kind ?? '');
   let body: Body | undefined;
   if (action) body = await compileAction(unit, action, settings, at, before);
-  else if (kind) {
+  else if (kind && kind !== 'index') {
     for (const key of [...forCalls, ...(idleKeys[kind] ?? [])].filter((each) => settings[each] !== undefined)) {
       source.mistakeInKey(
         [...at, key],
         `"${key}" does nothing on a ${kind} step; remove it, or move it to the step that it is for`,
       );
     }
-    body = await compileControl(
-      unit,
-      kind as keyof ControlSettings,
-      settings as ControlSettings,
-      [...at, kind],
-      cursor,
-    );
+    body = await compileControl(unit, kind as ControlKind, settings as ControlSettings, [...at, kind], cursor);
   }
   const step = compileCommon(unit, settings, at, before);
   cursor.steps.add(id);
   unit.identity.push(identityOf(settings, at));
+  if (kind === 'index') return compileIndex(unit, settings, step, at, before);
   return body && { ...step, timeoutMs: action ? undefined : settings.timeout, ...body };
 }
 
 async function compileControl(
   unit: Unit,
-  kind: keyof ControlSettings,
+  kind: ControlKind,
   all: ControlSettings,
   at: Path,
   cursor: Cursor,

@@ -45,6 +45,7 @@ function startItems(turn: Turn, block: Block, node: FanNode, fan: Fan): void {
   while (fan.running.size < node.concurrency) {
     const index = fan.redo.at(-1) ?? fan.children.length;
     if (index === fan.items.length) return;
+    if (fan.running.size > 0 && node.waitsForEarlier?.(index, fan.items.length)) return;
     // One child always starts, or nested fan-outs could hold all the room and wait for each other.
     if (fan.running.size > 0 && turn.started >= turn.moment.room) {
       turn.cramped = true;

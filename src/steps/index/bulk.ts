@@ -1,9 +1,9 @@
 import type { Evaluate } from '../../core/plan.js';
-import type { Work } from '../../engine/action.js';
+import type { ItemOutcomes, Work } from '../../engine/action.js';
 import { Fault } from '../../value/fault.js';
-import type { Json, JsonObject } from '../../value/json.js';
+import type { JsonObject } from '../../value/json.js';
 import { stringify } from '../../value/stringify.js';
-import type { BulkItem } from './cluster.js';
+import type { Cluster } from './cluster.js';
 import { failureOfItem } from './errors.js';
 import { type ClusterOptions, itemWork } from './work.js';
 
@@ -14,28 +14,33 @@ export interface BulkOptions extends ClusterOptions {
   record: Evaluate<IndexRecord>;
   /** Sent as `_type`, but only to Elasticsearch before version 7. */
   legacyType?: string | undefined;
-  /** The task's result; by default the record's id. */
-  result?: (record: IndexRecord, item: BulkItem) => Json;
 }
 
-/** Writes one record per task through `_bulk`. */
-export function bulkWork({ record, legacyType, result = ({ id }) => id, ...options }: BulkOptions): Work {
+/** Writes one record per task through `_bulk`. The result is its id. */
+export function bulkWork({ record, legacyType, ...options }: BulkOptions): Work {
   let wantsTypes = legacyType === undefined ? false : undefined;
   return itemWork(
     options,
     (scope) => checkTarget(record(scope)),
     async (records, cluster) => {
       wantsTypes ??= await cluster.wantsTypes();
-      const type = wantsTypes ? legacyType : undefined;
-      let lines = '';
-      for (const each of records) lines += `${actionLine('index', each, type)}${stringify(each.source)}\n`;
-      const items = await cluster.bulk(lines, records.length);
-      return items.map((item, position) =>
-        item.status < 300 && !item.error
-          ? { type: 'output', result: result(records[position] as IndexRecord, item) }
-          : failureOfItem(item.status, item.error, options.endpoint.secrets),
-      );
+      return writeRecords(records, cluster, wantsTypes ? legacyType : undefined);
     },
+  );
+}
+
+export async function writeRecords(
+  records: IndexRecord[],
+  cluster: Cluster,
+  type?: string,
+): Promise<ItemOutcomes['outcomes']> {
+  let lines = '';
+  for (const record of records) lines += `${actionLine('index', record, type)}${stringify(record.source)}\n`;
+  const items = await cluster.bulk(lines, records.length);
+  return items.map(({ status, error }, position) =>
+    status < 300 && !error
+      ? { type: 'output', result: records[position]?.id }
+      : failureOfItem(status, error, cluster.endpoint.secrets),
   );
 }
 

@@ -7,14 +7,13 @@ import { excerpt } from '../../value/excerpt.js';
 import { defaultLimits } from '../../value/limits.js';
 import { causeOfError, type ServerError } from './errors.js';
 
-export interface BulkItem {
+interface BulkItem {
   status: number;
-  result?: string;
   error?: ServerError;
 }
 
 /** A request failed as a whole, and with it the call that made it. */
-export class RequestFailure extends Error {
+class RequestFailure extends Error {
   constructor(
     readonly outcome: Outcome,
     readonly status?: number,
@@ -37,7 +36,7 @@ export class Cluster {
 
   /** Gives one item per operation, in order. */
   bulk(lines: string, count: number): Promise<BulkItem[]> {
-    const path = '/_bulk?filter_path=items.*.status,items.*.result,items.*.error';
+    const path = '/_bulk?filter_path=items.*.status,items.*.error';
     return this.ask(path, { type: 'application/x-ndjson', text: lines }, (reply: { items?: object[] }) => {
       if (!Array.isArray(reply.items) || reply.items.length !== count) return undefined;
       const items = reply.items.map((item) => Object.values(item ?? {})[0]);

@@ -20,6 +20,7 @@ export function itemWork<Item extends Json>(
   { label, endpoint, size = defaults.size, waitMs = defaults.waitMs, ...options }: ClusterOptions,
   item: Evaluate<Item>,
   send: (items: Item[], cluster: Cluster) => Promise<ItemOutcomes['outcomes']>,
+  group: Evaluate<string> = () => '',
 ): Work {
   const timeoutMs = options.timeoutMs ?? endpoint.timeoutMs ?? defaults.timeoutMs;
   return {
@@ -40,7 +41,7 @@ export function itemWork<Item extends Json>(
     reusable: false,
     batching: {
       item,
-      group: () => '',
+      group,
       results: ({ result }) => result,
       identity: () => '',
       size,
