@@ -14,6 +14,9 @@ import type { Place } from './expressions.js';
 import type { StepSettings } from './schema.js';
 import type { Unit } from './unit.js';
 
+/** Such an expression costs nothing, and gives a fan-out's children what it gave their parent. */
+const plainPath = /^\$\{(?:doc|input|steps)(?:\.\w+)+\}$/;
+
 /** One record is one action. Chunks are a fan-out, so that each is batched, resent and resumed on its own. */
 export function compileIndex(unit: Unit, settings: StepSettings, step: Step, at: Path, place: Place): Node<Work> {
   const own = settings.index as IndexSettings;
@@ -56,18 +59,20 @@ export function compileIndex(unit: Unit, settings: StepSettings, step: Step, at:
     return { ...step, ...action(bulkWork({ ...options, record })) };
   }
   const list = template('documents', documents);
+  const inPlace = typeof documents === 'string' && plainPath.test(documents);
+  const work = chunkWork(options, (scope) => list.evaluate(scope) as JsonObject[]);
   return {
     ...step,
     kind: 'fan',
     mode: { type: 'forEach' },
-    items: (scope) => chunkItems(target(scope), chunksOf(list.evaluate(scope))),
+    items: (scope) => chunkItems(target(scope), chunksOf(list.evaluate(scope)), inPlace),
     waitsForEarlier,
     concurrency: Number.POSITIVE_INFINITY,
     onItemError: 'fail',
     body: {
       // Its own name keeps the count of chunks apart from that of documents in reports.
       name: `${unit.stepPrefix}chunks`,
-      steps: [{ id: step.id, ...action(chunkWork(options)) }],
+      steps: [{ id: step.id, ...action(work) }],
       yields: 'last',
       documentBytesMax: unit.limits.documentBytes,
     },
