@@ -24,7 +24,7 @@ export async function startStub(handle, { port = 0, create = createServer, schem
     const call = {
       ...{ method: request.method, url: request.url, path: url.pathname, query: Object.fromEntries(url.searchParams) },
       ...{ headers: request.headers, bytes, text, response, at: performance.now() },
-      body: /json$/.test(request.headers['content-type'] ?? '') && text ? JSON.parse(text) : undefined,
+      body: /[/+]json$/.test(request.headers['content-type'] ?? '') && text ? JSON.parse(text) : undefined,
     };
     stub.calls.push(call);
     stub.peak = Math.max(stub.peak, ++stub.inFlight);
