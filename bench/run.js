@@ -8,7 +8,10 @@ import { createScratch, removeScratch, scratchIsInMemory } from './harness/scrat
 
 const options = parseOptions(process.argv.slice(2));
 
-if (!isIsolated()) {
+// Isolation would keep this scenario from installing its server, or reaching a given one.
+const indexAlone = options.scenarios.join() === 'index';
+
+if (!isIsolated() && !indexAlone) {
   installPeers(options);
   if (canIsolate()) process.exit(await rerunIsolated());
 }

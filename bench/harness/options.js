@@ -13,6 +13,7 @@ const scenarios = [
   'loop',
   'million',
   'large',
+  'index',
 ];
 const runners = ['bare', 'millrace', 'bullmq', 'restate'];
 
