@@ -17,8 +17,11 @@ export const defaultDataFolder = '.millrace';
  * Takes a batch of documents through a pipeline. Whatever stops it, calling it again goes on from there.
  * Failed documents and interruptions are in the summary; it rejects only if it cannot start as asked.
  */
-export async function run(pipeline: Pipeline, options: RunOptions): Promise<Summary> {
+export async function run(pipeline: Pipeline, given: RunOptions): Promise<Summary> {
   const startedAt = performance.now();
+  const { output: ownOutput, ...reading } = pipeline.defaults ?? {};
+  const options = { ...given, output: given.output ?? (ownOutput || undefined) };
+  for (const notice of pipeline.notices ?? []) options.onNotice?.(notice);
   const { data = defaultDataFolder, format, delimiter, headerLine, encoding, limit } = options;
   if (options.fresh && options.reuse) throw new UsageError('--fresh and --reuse contradict each other; choose one');
   if (limit !== undefined && !(Number.isInteger(limit) && limit >= 0))
@@ -28,7 +31,7 @@ export async function run(pipeline: Pipeline, options: RunOptions): Promise<Summ
   refuseOverwrite(options, failedPath, pipeline.files, data);
   const signal = AbortSignal.any([options.signal, options.forceSignal].filter((each) => each !== undefined));
   const inputs = new Inputs(
-    { format, delimiter, headerLine, encoding, documentBytes: pipeline.limits.documentBytes },
+    { ...reading, format, delimiter, headerLine, encoding, documentBytes: pipeline.limits.documentBytes },
     signal,
   );
   const summary: Summary = {
@@ -44,7 +47,9 @@ export async function run(pipeline: Pipeline, options: RunOptions): Promise<Summ
     const onWait = (holder: string) => options.onNotice?.(`Waiting for ${holder}, which is using ${data}.`);
     store = await openSqliteStore(data, { purpose: `run ${pipeline.name}`, onWait, signal });
     const tag = hash('sha256', store.secret).slice(0, 8);
-    const output = options.output === undefined ? undefined : await openOutput(options.output, { tag });
+    const outputFormat = given.output === undefined ? 'jsonl' : undefined;
+    const output =
+      options.output === undefined ? undefined : await openOutput(options.output, { tag, format: outputFormat });
     if (output) writers.push(output);
     const failures = await openOutput(failedPath, { tag, format: 'jsonl' });
     writers.push(failures);

@@ -26,6 +26,10 @@ export interface ReadOptions {
   headerLine?: number;
   /** A TextDecoder label. A byte-order mark overrides it. */
   encoding?: string;
+  /** In place of a guess, where neither `format` nor the file's name tells. */
+  presumedFormat?: InputFormat;
+  /** A JSON record may have a comma before its last brace, or after it. */
+  trailingComma?: boolean;
 }
 
 export interface RecordGroup {
@@ -79,7 +83,7 @@ async function createSplitter(
     return createTableSplitter(head, options, layout.guessed, emit);
   }
   const bytesMax = options.documentBytes;
-  const onSpan = (span: Span) => emit(new JsonRecord(span, bytesMax));
+  const onSpan = (span: Span) => emit(new JsonRecord(span, bytesMax, options.trailingComma));
   return layout.kind === 'lines'
     ? new LineSplitter(bytesMax, onSpan, layout.newline)
     : new JsonValueSplitter(bytesMax, onSpan);

@@ -32,6 +32,8 @@ export interface EndpointSettings extends ConnectionSettings {
   headers?: Pair[];
   query?: Pair[];
   secrets: Secrets;
+  /** Default: true. */
+  followRedirects?: boolean | undefined;
   timeoutMs?: number | undefined;
   retry?: { attempts?: number | undefined; delay?: number | undefined; maxDelay?: number | undefined } | undefined;
   mistake?(at: Path, message: string): void;
@@ -63,6 +65,7 @@ export class Endpoint {
   readonly #headers: Pair[];
   readonly #query: Pair[];
   readonly #connections: Connections;
+  readonly #followsRedirects: boolean;
 
   constructor(
     public service: Service,
@@ -72,6 +75,7 @@ export class Endpoint {
     ({ declared: this.declared, secrets: this.secrets, timeoutMs: this.timeoutMs, retry: this.retry } = settings);
     this.#headers = headers.map((pair) => ({ ...pair, name: pair.name.toLowerCase() }));
     this.#query = query;
+    this.#followsRedirects = settings.followRedirects ?? true;
     if (proxy) basicAuthorization(proxy, secrets);
     const places = urls.map((url, index) => {
       const base = { origin: url.origin, path: url.pathname.replace(/\/+$/, ''), query: url.search.slice(1) };
@@ -128,7 +132,7 @@ export class Endpoint {
     const own = base !== undefined && (request.origin === undefined || request.origin === base.origin);
     const wire = own ? this.#authorize(request, base) : (request as WireRequest);
     return exchange(this.#connections, wire, bytesMax, call).then((reply) =>
-      isRedirect(reply) ? this.#follow(wire, request.headers, reply, bytesMax, call) : reply,
+      this.#followsRedirects && isRedirect(reply) ? this.#follow(wire, request.headers, reply, bytesMax, call) : reply,
     );
   }
 

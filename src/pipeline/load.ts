@@ -27,7 +27,7 @@ import { compileSteps } from './steps.js';
 import type { Unit } from './unit.js';
 import { validate } from './validate.js';
 
-const outageDefaultMs = 10 * 60_000;
+export const outageDefaultMs = 10 * 60_000;
 
 /** A checked pipeline, ready to run. */
 export interface Pipeline {
@@ -40,6 +40,19 @@ export interface Pipeline {
   readonly identity: string;
   /** The files that it was read from. */
   readonly files: readonly string[];
+  /** What its author should know, though nothing is wrong. */
+  readonly notices?: readonly string[] | undefined;
+  readonly defaults?: RunDefaults | undefined;
+}
+
+/** What a definition brings to a batch run. */
+export interface RunDefaults {
+  /** Where the caller names no output: a JSON Lines file, whatever its name, or false for no output at all. */
+  output?: string | false | undefined;
+  /** The format of an input whose name does not tell it. */
+  presumedFormat?: 'jsonl' | undefined;
+  /** A JSON record may have a comma before its last brace, or after it. */
+  trailingComma?: boolean | undefined;
 }
 
 export interface LoadOptions {

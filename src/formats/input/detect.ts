@@ -43,7 +43,7 @@ export function detectLayout(head: Buffer, name: string, options: ReadOptions): 
     throw new Damage(`this is binary data, not text. ${notRecords}; for UTF-16 text, pass --encoding utf-16le`);
   }
   const extension = /\.(jsonl|ndjson|json|csv|tsv)(?:\.gz)?$/.exec(name.toLowerCase())?.[1];
-  const format = options.format ?? extension;
+  const format = options.format ?? extension ?? options.presumedFormat;
   if (format === 'csv' || format === 'tsv') {
     if (options.format !== undefined || !opensAsJson) return { kind: 'table', guessed: false };
   } else if (format === undefined && text !== '' && !/^[[{]/.test(text) && !isObjectLine(second)) {
