@@ -1,13 +1,14 @@
 import { nodesOf } from '../core/plan.js';
-import { loadPipeline } from '../pipeline/load.js';
+import { loadPipeline } from '../edges/load.js';
 import { DefinitionError } from '../pipeline/mistakes.js';
-import { plural } from './terminal.js';
+import { plural, printable } from './terminal.js';
 
 export async function checkCommand(files: string[]): Promise<number> {
   let exitCode = 0;
   for (const file of files) {
     try {
-      const { plan } = await loadPipeline(file);
+      const { plan, notices = [] } = await loadPipeline(file);
+      for (const notice of notices) console.error(printable(notice));
       console.log(`${file}: ok, ${plural([...nodesOf(plan)].length, 'step')}`);
     } catch (error) {
       if (!(error instanceof DefinitionError)) throw error;

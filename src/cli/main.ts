@@ -22,7 +22,7 @@ const program = new Command('millrace')
 program
   .command('run')
   .description('run a batch of documents through a pipeline; the same command resumes it')
-  .argument('<pipeline>', 'a YAML or JSON file')
+  .argument('<pipeline>', 'a YAML, JSON or .conf file')
   .argument('[input...]', 'JSON Lines, JSON, CSV or TSV files, also .gz; - or nothing for standard input')
   .option('-o, --output <file>', 'JSON Lines, or by its ending .csv, .tsv, .json or .gz (default: standard output)')
   .option('--failed <file>', 'where failed documents go (default: beside the output)')

@@ -1,6 +1,6 @@
 import { type RunOptions, UsageError } from '../batch/options.js';
 import { run } from '../batch/run.js';
-import { loadPipeline } from '../pipeline/load.js';
+import { loadPipeline } from '../edges/load.js';
 import { ProgressDisplay } from './progress.js';
 import { describeFailures, describeInterruption, describeOutcome, describeSteps, describeWarnings } from './summary.js';
 import { plural, printable } from './terminal.js';
@@ -17,8 +17,9 @@ export async function runCommand(file: string, inputs: string[], { logLevel, ...
   const pipeline = await loadPipeline(file);
   if (inputs.length === 0 && process.stdin.isTTY) throw new UsageError('name an input file, or pipe documents in');
   const says = (level: Flags['logLevel']) => levels.indexOf(logLevel) >= levels.indexOf(level);
-  const toFile = flags.output !== undefined && flags.output !== '-';
-  const display = new ProgressDisplay(process.stderr, says('debug'), !toFile && process.stdout.isTTY);
+  const target = flags.output ?? pipeline.defaults?.output ?? '-';
+  const toStdout = target === '-';
+  const display = new ProgressDisplay(process.stderr, says('debug'), toStdout && process.stdout.isTTY);
   const say = (level: Flags['logLevel'], lines: string[]) => display.say(says(level) ? lines.join('\n') : '');
 
   const gently = new AbortController();
@@ -36,7 +37,7 @@ export async function runCommand(file: string, inputs: string[], { logLevel, ...
   const summary = await run(pipeline, {
     ...flags,
     input: (inputs.length === 0 ? ['-'] : inputs).map((input) => (input === '-' ? { stream: process.stdin } : input)),
-    output: toFile ? flags.output : process.stdout,
+    output: toStdout ? process.stdout : flags.output,
     failed: flags.failed === '-' ? '/dev/stdout' : flags.failed,
     signal: gently.signal,
     forceSignal: atOnce.signal,
@@ -46,8 +47,8 @@ export async function runCommand(file: string, inputs: string[], { logLevel, ...
 
   const { interruption, failed, limited, written } = summary;
   say('info', [describeOutcome(summary), ...describeSteps(summary.steps)]);
-  if (toFile && !interruption)
-    say('info', [`Wrote ${plural(written, 'document')} to ${printable(flags.output ?? '')}.`]);
+  if (target && !toStdout && !interruption)
+    say('info', [`Wrote ${plural(written, 'document')} to ${printable(target)}.`]);
   if (limited && !interruption) say('info', ['Without --limit, the same command goes on with the rest.']);
   say('warn', describeWarnings(summary.steps));
   say('error', describeFailures(summary));

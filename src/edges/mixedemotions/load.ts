@@ -1,0 +1,64 @@
+import { basename, extname } from 'node:path';
+import type { LoadOptions, Pipeline } from '../../pipeline/load.js';
+import { DefinitionError, type Mistake } from '../../pipeline/mistakes.js';
+import { defaultLimits } from '../../value/limits.js';
+import { ConfFile, type Findings, readConfBytes } from './conf-file.js';
+import { indexStep } from './elasticsearch.js';
+import { Endpoints } from './endpoints.js';
+import { moduleSteps } from './module.js';
+import { type PipelineSettings, readPipeline } from './pipeline-settings.js';
+import { planOf } from './pivot.js';
+
+/** Compiles a MixedEmotions pipeline file and its service files. Throws a DefinitionError that lists their mistakes. */
+export async function loadConf(file: string, { env = process.env }: LoadOptions): Promise<Pipeline> {
+  const bytes = await readConfBytes(file);
+  if (typeof bytes === 'string') throw new DefinitionError([{ file, line: 1, column: 1, message: bytes }]);
+  const findings: Findings = { mistakes: [], notices: [] };
+  const conf = new ConfFile(file, bytes, env, findings);
+  const settings = conf.usable ? await readPipeline(conf, env, findings) : undefined;
+  if (!settings || findings.mistakes.length > 0) throw new DefinitionError(inOrder(findings.mistakes, file));
+
+  const name = basename(file, extname(file));
+  const { modules, elasticsearch, outputFile, runTimeoutMs } = settings;
+  return {
+    name,
+    plan: { ...planOf(name, stepsOf(settings)), runTimeoutMs },
+    limits: defaultLimits,
+    definition: { name, dialect: 'mixedemotions', source: conf.source },
+    identity: identityOf(settings),
+    files: [file, ...new Set(modules.map((module) => module.file))],
+    notices: findings.notices,
+    defaults: {
+      output: outputFile ?? (elasticsearch ? false : undefined),
+      presumedFormat: 'jsonl',
+      trailingComma: true,
+    },
+  };
+}
+
+function stepsOf({ modules, mesosDns, elasticsearch }: PipelineSettings) {
+  const endpoints = new Endpoints();
+  const ids: string[] = [];
+  const steps = modules.flatMap(({ name, service }, position) => {
+    const id = ids.includes(name) ? `${name} (${position + 1})` : name;
+    ids.push(id);
+    const { place } = service;
+    const endpoint = typeof place === 'string' ? endpoints.discovered(place, mesosDns as URL) : endpoints.at(place);
+    return moduleSteps(id, service, endpoint);
+  });
+  return elasticsearch ? [...steps, indexStep(elasticsearch, endpoints.at(elasticsearch.url), ids)] : steps;
+}
+
+function identityOf({ modules, mesosDns, elasticsearch }: PipelineSettings): string {
+  // A delay is a step, and a stored job knows its place by counting steps. So having one counts, but not its length.
+  const own = modules.map(({ name, service }) => [name, { ...service, delayMs: service.delayMs > 0, timeoutMs: 0 }]);
+  return JSON.stringify([own, mesosDns, elasticsearch]);
+}
+
+function inOrder(mistakes: Mistake[], first: string): Mistake[] {
+  const files = [first, ...mistakes.map(({ file }) => file)];
+  return mistakes.toSorted(
+    (one, other) =>
+      files.indexOf(one.file) - files.indexOf(other.file) || one.line - other.line || one.column - other.column,
+  );
+}
