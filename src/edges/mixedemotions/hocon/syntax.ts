@@ -4,6 +4,11 @@ import parser from '@pushcorn/hocon-parser';
 import { messageOf } from '../../../value/fault.js';
 
 const nestingMax = 64;
+const likelyFixes = {
+  'Invalid escape': '; write a backslash as \\\\, or use """ quotes',
+  'value: "="': '; is the value before it missing, or a line break, or quotes?',
+  'value: ":"': '; text with a colon needs quotes',
+};
 
 export interface Position {
   line: number;
@@ -60,7 +65,7 @@ export function parseFields(
   text: string,
   report: Record<'mistake' | 'notice', (at: Position, message: string) => void>,
 ): Field[] | undefined {
-  const tokens = explained(() => new Tokenizer().tokenize(text, true));
+  const tokens = explained(() => new Tokenizer().tokenize(text, true)).filter(isSignificant);
   let refused = false;
   let depth = 0;
   for (const token of tokens) {
@@ -84,6 +89,15 @@ export function parseFields(
   return fieldsOf(root);
 }
 
+/** A lone no-break space after "=" or a bracket would be taken for text, and spoil the list or block that follows. */
+function isSignificant(token: Token, index: number, tokens: Token[]): boolean {
+  if (token.quoted || token.type.description !== 'VALUE' || token.value.trim() !== '') return true;
+  const isText = (other: Token | undefined) => /^(?:VALUE|SUBSTITUTION)$/.test(other?.type.description ?? '');
+  const neighbour = (step: number) =>
+    tokens[index + step * (tokens[index + step]?.type.description === 'WHITESPACE' ? 2 : 1)];
+  return isText(neighbour(1)) && (isText(neighbour(-1)) || neighbour(-1)?.value === '}');
+}
+
 function explained<Result>(parse: () => Result): Result {
   try {
     return parse();
@@ -91,7 +105,7 @@ function explained<Result>(parse: () => Result): Result {
     const message = messageOf(error);
     const [, line = 1, column = 1] = /^.*line: (\d+), col: (\d+)/s.exec(message) ?? [];
     const reason = message.replace(/[.!]? (?:\((?:Source|line|text): |Token: ).*/s, '');
-    const advice = reason.startsWith('Invalid escape') ? '; write a backslash as \\\\, or use """ quotes' : '';
+    const advice = Object.entries(likelyFixes).find(([cause]) => message.includes(cause))?.[1] ?? '';
     const at = { line: Number(line), column: Math.max(1, Number(column)) };
     throw new HoconError(at, `not valid HOCON: ${reason.charAt(0).toLowerCase()}${reason.slice(1)}${advice}`);
   }
