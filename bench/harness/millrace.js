@@ -9,7 +9,7 @@ const main = resolve(process.env.MILLRACE_MAIN ?? fileURLToPath(new URL('../../d
 
 /**
  * Starts `millrace run` with default settings. Its data and output lie in `folder`,
- * so a second run in the same folder resumes or repeats the first.
+ * so a second run in the same folder resumes or repeats the first. `pipeline` is a definition, or the name of its file.
  */
 export function startMillrace({ folder, pipeline, input, outputName = 'out.jsonl', piped = false, probed }) {
   if (!existsSync(main)) throw new Error(`${main} is missing. Run "npm run build" first.`);
@@ -17,10 +17,11 @@ export function startMillrace({ folder, pipeline, input, outputName = 'out.jsonl
   const data = join(folder, 'data');
   // An earlier run's output must not pass for this one's.
   rmSync(output, { force: true });
-  writeFileSync(join(folder, 'pipeline.yaml'), JSON.stringify(pipeline, null, 2));
+  const pipelineFile = typeof pipeline === 'string' ? pipeline : 'pipeline.yaml';
+  if (pipelineFile !== pipeline) writeFileSync(join(folder, pipelineFile), JSON.stringify(pipeline, null, 2));
 
   const files = piped ? ['-'] : [input, '-o', output];
-  const child = startMeasuredNode([main, 'run', 'pipeline.yaml', ...files, '--data', data], {
+  const child = startMeasuredNode([main, 'run', pipelineFile, ...files, '--data', data], {
     folder,
     probed,
     stdio: piped ? 'pipe' : undefined,

@@ -13,6 +13,7 @@ const scenarios = [
   'loop',
   'million',
   'large',
+  'mixedemotions',
   'index',
 ];
 const runners = ['bare', 'millrace', 'bullmq', 'restate'];
@@ -23,7 +24,7 @@ Scenarios (default: all): ${scenarios.join(', ')}
 
   --scale X         multiply the number of documents, items or turns (default: 1)
   --runners A,B     reference: which of ${runners.join(', ')} to run (default: all)
-  --rounds N        reference: timed rounds after the warm-up (default: 3)
+  --rounds N        reference, mixedemotions: timed rounds after the warm-up (default: 3)
   --in-flight A,B   reference: the settings that each peer tries (default: 64,256,1024)
   --features A,B    features: which to run beside the baseline (default: all)
 
