@@ -8,6 +8,7 @@ import { feed } from './feed.js';
 import { bySignal, interruptionOf } from './interruption.js';
 import { Ledger } from './ledger.js';
 import type { Interruption, RunOptions, Summary } from './options.js';
+import { Turnstile } from './versions.js';
 
 const progressEveryMs = 250;
 
@@ -20,9 +21,11 @@ export type Driving = Pick<Collecting, 'inputs' | 'store' | 'output' | 'failures
 /** Runs the engine on a batch, between its input and its writers, until all is written or something stops it. */
 export async function drive(parts: Driving, options: RunOptions): Promise<Omit<Summary, 'ms' | 'failedFile'>> {
   const { pipeline, store, choice, output, data } = parts;
-  const { signal, forceSignal, onProgress } = options;
+  const { signal, forceSignal, onProgress, limit = Number.POSITIVE_INFINITY } = options;
   const { batch } = choice;
   const ledger = new Ledger();
+  const turnstile = new Turnstile();
+  const onNotice = (message: string) => options.onNotice?.(message);
   let interruption: Interruption | undefined;
   let bug: { error: unknown } | undefined;
   const interrupt = (reason: Interruption) => {
@@ -42,9 +45,12 @@ export async function drive(parts: Driving, options: RunOptions): Promise<Omit<S
     plan: pipeline.plan,
     batch: { id: batch.id, pipelineId: batch.pipelineId, hasSpares: await store.hasSpares(batch.lineage) },
     nonce: randomBytes(9).toString('hex'),
-    onEnded: (job, position, bytes) => ledger.ended(job, position, bytes),
+    onEnded(job, position, bytes) {
+      ledger.ended(job, position, bytes);
+      if (!ledger.halted) turnstile.leave(position);
+    },
     onRoom: () => ledger.roomBell.ring(),
-    onNotice: (message) => options.onNotice?.(message),
+    onNotice,
     onOutage: (message) => interrupt({ kind: 'outage', message }),
     onCrash: fail,
   });
@@ -76,7 +82,7 @@ export async function drive(parts: Driving, options: RunOptions): Promise<Omit<S
   let limited = false;
   const feeding = async () => {
     try {
-      limited = await feed({ ...parts, engine, ledger, limit: options.limit ?? Number.POSITIVE_INFINITY });
+      limited = await feed({ ...parts, engine, ledger, turnstile, limit, onNotice, onError: fail });
     } catch (error) {
       fail(error);
     }

@@ -1,65 +1,76 @@
 import type { Engine } from '../engine/engine.js';
 import type { InputRecord } from '../formats/read.js';
+import type { Pipeline } from '../pipeline/load.js';
 import type { JobSummary, Store } from '../store/store.js';
-import { Fault } from '../value/fault.js';
-import type { JsonObject } from '../value/json.js';
 import type { Choice } from './choose.js';
-import type { Inputs } from './inputs.js';
+import { type Inputs, readable } from './inputs.js';
 import type { Ledger } from './ledger.js';
-
-const pageSize = 1000;
+import { StoredJobs } from './stored-jobs.js';
+import { findOutdated, type Turnstile } from './versions.js';
 
 export interface Feeding {
+  pipeline: Pipeline;
   inputs: Inputs;
   store: Store;
   choice: Choice;
   engine: Engine;
   ledger: Ledger;
+  turnstile: Turnstile;
   limit: number;
+  onNotice(message: string): void;
+  onError(error: unknown): void;
 }
 
 /**
  * Walks the input beside the batch's stored jobs, as fast as the engine has room: a finished document is passed over,
  * an unfinished or failed one is taken up, and any other is submitted. Gives whether `limit` left some unread.
  */
-export async function feed({ inputs, store, choice, engine, ledger, limit }: Feeding): Promise<boolean> {
-  /** The next stored job last. Nothing, once there are no more. */
-  let stored: JobSummary[] | undefined = choice.resumed ? [] : undefined;
+export async function feed(feeding: Feeding): Promise<boolean> {
+  const { inputs, store, choice, engine, ledger, turnstile, limit } = feeding;
+  const stored = choice.resumed ? new StoredJobs(store, choice.batch.id) : undefined;
+  const outdated = await outdatedIn(feeding);
   for await (const { records, fraction } of inputs.read()) {
     ledger.total = Math.min(limit, Math.round((ledger.frontier + records.length) / fraction));
     for (const record of records) {
       const position = ledger.frontier;
       if (position >= limit) return true;
-      if (stored?.length === 0) {
-        const page = await store.jobsFrom(choice.batch.id, position, pageSize);
-        stored = page.length > 0 ? page.reverse() : undefined;
+      const job = stored && !stored.exhausted ? await stored.at(position) : undefined;
+      if (job?.status === 'completed' || job?.status === 'dropped') ledger.passOver(job.status, true);
+      else if (outdated?.has(position)) ledger.passOver('failed', true);
+      else {
+        while ((!engine.hasRoom || turnstile.full) && !ledger.halted) await ledger.roomBell.wait();
+        // A stored job's size is known only once it is loaded.
+        const loading = ledger.halted ? undefined : admit(feeding, record, job);
+        if (loading) await loading;
       }
-      const job = stored?.at(-1)?.position === position ? stored.pop() : undefined;
-      const finished = job?.status === 'completed' || job?.status === 'dropped' ? job.status : undefined;
-      while (!finished && !engine.hasRoom && !ledger.halted) await ledger.roomBell.wait();
       if (ledger.halted) return false;
-
-      const document = job ? undefined : readable(record);
-      if (job ? !finished : document) ledger.opened(position);
-      ledger.frontier++;
-      if (finished) {
-        ledger.counts[finished]++;
-        ledger.earlier++;
-      } else if (job) await engine.resume(job.id);
-      else if (document) engine.submit(document, position, record.bytes);
-      // It gets no job, so that a later run with other limits reads it anew.
-      else ledger.counts.failed++;
     }
     ledger.resultBell.ring();
   }
   return false;
 }
 
-function readable(record: InputRecord): JsonObject | undefined {
-  try {
-    return record.document();
-  } catch (error) {
-    if (error instanceof Fault) return undefined;
-    throw error;
+function admit(feeding: Feeding, record: InputRecord, job: JobSummary | undefined): Promise<void> | undefined {
+  const { pipeline, engine, ledger, turnstile, onError } = feeding;
+  const { bytes } = record;
+  const document = job && !pipeline.keyOf ? undefined : readable(record);
+  if (!job && !document) {
+    // It gets no job, so that a later run with other limits reads it anew.
+    ledger.passOver('failed', false);
+    return undefined;
   }
+  const position = ledger.open();
+  const start = () =>
+    job ? engine.resume(job.id).catch(onError) : void engine.submit(document ?? {}, position, bytes);
+  const key = document && pipeline.keyOf?.(document);
+  return key === undefined || turnstile.enter(key, { position, bytes, start }) ? start() : undefined;
+}
+
+async function outdatedIn({ pipeline, inputs, store, choice, onNotice }: Feeding): Promise<Set<number> | undefined> {
+  if (!choice.resumed || !pipeline.keyOf) return undefined;
+  const outdated = await findOutdated(inputs, store, choice.batch.id, pipeline.keyOf);
+  if (outdated.size > 0) {
+    onNotice(`Not retrying ${outdated.size} of the failed documents, as a later one with the same id has completed.`);
+  }
+  return outdated;
 }

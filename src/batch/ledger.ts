@@ -55,8 +55,17 @@ export class Ledger {
   readonly #ready = new Map<number, { ending: Ending; bytes: number }>();
   #readyBytes = 0;
 
-  opened(position: number): void {
-    this.#open.add(position);
+  /** The next document is under way. Gives its position. */
+  open(): number {
+    this.#open.add(this.frontier);
+    return this.frontier++;
+  }
+
+  /** The next document needs no work. */
+  passOver(status: keyof Counts, earlier: boolean): void {
+    this.counts[status]++;
+    if (earlier) this.earlier++;
+    this.frontier++;
   }
 
   ended(job: Job, position: number, jobBytes: number): void {

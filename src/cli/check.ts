@@ -9,7 +9,7 @@ export async function checkCommand(files: string[]): Promise<number> {
     try {
       const { plan, notices = [] } = await loadPipeline(file);
       for (const notice of notices) console.error(printable(notice));
-      console.log(`${file}: ok, ${plural([...nodesOf(plan)].length, 'step')}`);
+      console.log(`${file}: ok, ${plural(new Set(Array.from(nodesOf(plan), ({ node }) => node.id)).size, 'step')}`);
     } catch (error) {
       if (!(error instanceof DefinitionError)) throw error;
       console.error(error.message);

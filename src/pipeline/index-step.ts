@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
 import type { ActionNode, Evaluate, Node, Step } from '../core/plan.js';
 import type { Work } from '../engine/action.js';
+import type { Template } from '../expression/template.js';
 import { bulkWork, type Target } from '../steps/index/bulk.js';
 import { chunkItems, chunkWork, waitsForEarlier } from '../steps/index/chunks.js';
 import type { IndexSettings } from '../steps/index/schema.js';
@@ -40,6 +41,7 @@ export function compileIndex(unit: Unit, settings: StepSettings, step: Step, at:
     index: textOf(name.evaluate(scope), '"name"'),
     id: id ? textOf(id.evaluate(scope), '"id"') : defaultId(scope),
   });
+  unit.keys.push((input) => foreseenId(id, input));
   const options = {
     label: unit.stepPrefix + step.id,
     endpoint,
@@ -97,6 +99,18 @@ function checkSettings({ source }: Unit, settings: StepSettings, own: IndexSetti
   if (own.id === undefined && place.names.has('item')) {
     refuse(['index'], 'here "index" needs an "id" for each item, such as "${doc.id}/${index}"');
   }
+}
+
+/** Where the id needs more than the input to be known, the document's own id stands in for it. */
+function foreseenId(id: Template | undefined, input: JsonObject): string | undefined {
+  try {
+    const foreseeable = id && !id.reads.some(({ path }) => path[0] !== 'doc' && path[0] !== 'input');
+    if (foreseeable) return textOf(id.evaluate({ doc: input, input, clock: 0, seed: '' }), '"id"');
+  } catch (error) {
+    if (!(error instanceof Fault)) throw error;
+  }
+  const own = getMember(input, 'id') ?? null;
+  return own === null ? undefined : toText(own);
 }
 
 function defaultId({ doc, input }: Scope): string {

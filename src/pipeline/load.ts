@@ -9,7 +9,7 @@ import { builtInKinds } from '../steps/built-in.js';
 import type { StepKind } from '../steps/kind.js';
 import type { Definition } from '../store/store.js';
 import { messageOf } from '../value/fault.js';
-import { getMember, isObject, type Json } from '../value/json.js';
+import { getMember, isObject, type Json, type JsonObject } from '../value/json.js';
 import { defaultLimits, type Limits } from '../value/limits.js';
 import type { Path } from '../value/path.js';
 import { stringify } from '../value/stringify.js';
@@ -43,6 +43,8 @@ export interface Pipeline {
   /** What its author should know, though nothing is wrong. */
   readonly notices?: readonly string[] | undefined;
   readonly defaults?: RunDefaults | undefined;
+  /** The record that a document is a version of, where steps write one. Versions run in turn, so the last stays. */
+  readonly keyOf?: ((document: JsonObject) => string | undefined) | undefined;
 }
 
 /** What a definition brings to a batch run. */
@@ -83,7 +85,15 @@ export async function compilePipeline(
   const loader = new Loader(options);
   const { plan, limits } = await loader.compile(source, folder, [], value);
   const definition = { name: plan.name, dialect: 'millrace', source: loader.secrets.scrub(source.text) };
-  return { name: plan.name, plan, limits, definition, identity: stringify(loader.identity), files: loader.files };
+  return {
+    name: plan.name,
+    plan,
+    limits,
+    definition,
+    identity: stringify(loader.identity),
+    files: loader.files,
+    keyOf: loader.keys[0],
+  };
 }
 
 async function readText(file: string): Promise<string> {
@@ -106,6 +116,7 @@ class Loader {
   readonly secrets = new Secrets();
   readonly identity: unknown[] = [];
   readonly files: string[] = [];
+  readonly keys: Unit['keys'] = [];
   readonly #directory = new Directory(this.secrets);
   #rootName: string | undefined;
 
@@ -149,6 +160,7 @@ class Loader {
       stepPrefix: stepPrefix(name, this.#rootName),
       directory: this.#directory,
       identity: this.identity,
+      keys: this.keys,
       loadExport: (reference, at) => this.#loadExport(source, folder, reference, at),
       loadPipeline: (reference, at) =>
         this.#loadCalled(source, folder, reference, at, [...callers, resolve(source.file)]),

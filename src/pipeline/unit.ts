@@ -1,6 +1,7 @@
 import type { RunnablePlan } from '../engine/action.js';
 import type { Endpoint } from '../http/endpoint.js';
 import type { StepKind } from '../steps/kind.js';
+import type { JsonObject } from '../value/json.js';
 import type { Limits } from '../value/limits.js';
 import type { Path } from '../value/path.js';
 import type { Directory } from './directory.js';
@@ -20,6 +21,8 @@ export interface Unit {
   directory: Directory;
   /** Whatever decides the results, and so tells one batch from another. */
   identity: unknown[];
+  /** For each step that writes a record: how to tell from the input which one. */
+  keys: ((document: JsonObject) => string | undefined)[];
   loadExport(reference: string, at: Path): Promise<{ value: unknown; digest: string } | undefined>;
   loadPipeline(reference: string, at: Path): Promise<RunnablePlan | undefined>;
 }

@@ -20,16 +20,20 @@ export function indexStep(
   const id = 'elasticsearch';
   const record = (scope: Scope) => {
     const document = scope.doc as JsonObject;
-    const own = textOf(getMember(document, 'id') ?? '');
+    const own = idOf(document);
     return {
       index,
       // A job's id, and each copy is a job, outlasts retries and crashes.
-      id: own === '' ? String((scope.job as JsonObject).id) : own + itemSuffix(scope, moduleIds),
+      id: own === undefined ? String((scope.job as JsonObject).id) : own + itemSuffix(scope, moduleIds),
       source: { ...document, indextime: localTime(scope.clock) },
     };
   };
   const work = bulkWork({ label: id, endpoint, record, legacyType: documentType, size: bulkSize });
   return { kind: 'action', id, retry, work };
+}
+
+export function idOf(record: JsonObject): string | undefined {
+  return textOf(getMember(record, 'id') ?? '') || undefined;
 }
 
 /** As `yyyyMMddHHmmss`. */

@@ -3,7 +3,7 @@ import type { LoadOptions, Pipeline } from '../../pipeline/load.js';
 import { DefinitionError, type Mistake } from '../../pipeline/mistakes.js';
 import { defaultLimits } from '../../value/limits.js';
 import { ConfFile, type Findings, readConfBytes } from './conf-file.js';
-import { indexStep } from './elasticsearch.js';
+import { idOf, indexStep } from './elasticsearch.js';
 import { Endpoints } from './endpoints.js';
 import { moduleSteps } from './module.js';
 import { type PipelineSettings, readPipeline } from './pipeline-settings.js';
@@ -28,6 +28,7 @@ export async function loadConf(file: string, { env = process.env }: LoadOptions)
     identity: identityOf(settings),
     files: [file, ...new Set(modules.map((module) => module.file))],
     notices: findings.notices,
+    keyOf: elasticsearch && idOf,
     defaults: {
       output: outputFile ?? (elasticsearch ? false : undefined),
       presumedFormat: 'jsonl',
