@@ -8,10 +8,17 @@ export interface Clock {
   after(ms: number, callback: () => void): () => void;
   /** Once whatever input is waiting has been read. */
   soon(callback: () => void): void;
+  /** Whether this process has lately had no time to spare. */
+  overworked?(): boolean;
 }
 
 /** Node.js fires a longer timer at once. */
 const timerMsMax = 2 ** 31 - 1;
+
+const overworkedShare = 0.85;
+const workWindowMs = 100;
+let workSince = performance.eventLoopUtilization();
+let overworked = false;
 
 export const systemClock: Clock = {
   now: Date.now,
@@ -28,6 +35,13 @@ export const systemClock: Clock = {
     return () => clearTimeout(timer);
   },
   soon: (callback) => void setImmediate(callback),
+  overworked() {
+    const { idle, active, utilization } = performance.eventLoopUtilization(workSince);
+    if (idle + active < workWindowMs) return overworked;
+    workSince = performance.eventLoopUtilization();
+    overworked = utilization > overworkedShare;
+    return overworked;
+  },
 };
 
 /** One timer that is set again and again. */

@@ -1,3 +1,4 @@
+import type { Clock } from './clock.js';
 import type { Parcel } from './parcel.js';
 import { compare, type Reading, Sample } from './reading.js';
 import { Spacing } from './spacing.js';
@@ -8,6 +9,8 @@ const ceilingDefault = 1024;
 const initialLimit = 4;
 /** Below this latency a queue inside the service harms nobody, and noise would drown any measurement. */
 const harmlessLatencyMs = 10;
+/** Where Millrace itself is the bottleneck, more calls at once than this only cost it time. */
+const overworkedLimit = 128;
 const probeFactor = 1.5;
 const restRoundsMax = 16;
 /** Where each refusal costs a pause, the time between tries at the wall: in such pauses, and at most. */
@@ -44,7 +47,10 @@ export class Concurrency {
 
   private readonly ceiling: number;
 
-  constructor(ceiling: number) {
+  constructor(
+    ceiling: number,
+    private readonly clock: Clock,
+  ) {
     this.ceiling = Number.isFinite(ceiling) ? ceiling : ceilingDefault;
     this.limit = Math.min(initialLimit, ceiling);
   }
@@ -65,7 +71,8 @@ export class Concurrency {
     const reading = sample.read(this.limit);
     this.#quickestMs = Math.min(this.#quickestMs, reading.latencyMs);
     let limit: number | undefined = this.limit;
-    if (this.#pressed) limit = this.#mode === 'wall' ? this.#approachWall(now) : this.#next(reading, timeoutMs);
+    if (limit >= overworkedLimit && this.clock.overworked?.()) limit = this.#ease();
+    else if (this.#pressed) limit = this.#mode === 'wall' ? this.#approachWall(now) : this.#next(reading, timeoutMs);
     if (limit !== undefined) this.#begin(limit);
   }
 
@@ -153,6 +160,12 @@ export class Concurrency {
     if (!roomy) return this.#retreat(limit);
     this.#mode = 'climb';
     return limit * 2;
+  }
+
+  /** Latency is then mostly our own, and says nothing of the service. */
+  #ease(): number {
+    this.#before = undefined;
+    return Math.max(overworkedLimit, Math.floor(this.limit * 0.9));
   }
 
   #wantsMore(unsure: boolean): boolean {

@@ -53,7 +53,7 @@ export class Gate {
   ) {
     const { clock } = host;
     const addresses = new Addresses(service);
-    const concurrency = new Concurrency(service.concurrency);
+    const concurrency = new Concurrency(service.concurrency, clock);
     const health = new Health(service);
     const traffic = new Traffic(clock, concurrency);
     const pause = new Pause(service, addresses, health, host);

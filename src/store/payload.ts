@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { ExactNumber, type Json, type JsonObject, putMember } from '../value/json.js';
 import { parse } from '../value/parse.js';
-import { stringify } from '../value/stringify.js';
+import { stringify, stringifyNatively } from '../value/stringify.js';
 
 /** A value as a store keeps it. */
 export interface Payload {
@@ -49,7 +49,9 @@ export class PayloadCodec {
     this.#parts = parts;
     this.#refs = [];
     this.#partBytes = 0;
-    const body = stringify(this.#visitList(values as Json[]));
+    const visited = this.#visitList(values as Json[]);
+    // With no long text to be remembered, the native printer leaves less garbage.
+    const body = this.#weight < 1000 ? stringifyNatively(visited) : stringify(visited);
     const refs = this.#refs.length === 0 ? null : JSON.stringify([...new Set(this.#refs)]);
     return { body, refs, bytes: body.length + this.#partBytes };
   }
