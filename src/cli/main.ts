@@ -71,6 +71,8 @@ program
   .addOption(dataOption())
   .action(async (flags) => (await import('./clean.js')).cleanCommand(flags));
 
+// Each request's body takes a slice of this pool, and a new pool costs more than a few slices.
+Buffer.poolSize = 128 * 1024;
 // With nowhere to complain to, a run should still finish.
 process.stderr.on('error', () => {});
 try {

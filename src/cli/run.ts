@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import { type RunOptions, UsageError } from '../batch/options.js';
 import { run } from '../batch/run.js';
 import { loadPipeline } from '../edges/load.js';
@@ -34,6 +35,8 @@ export async function runCommand(file: string, inputs: string[], { logLevel, ...
   };
   process.on('SIGINT', onSignal).on('SIGTERM', onSignal);
 
+  // V8 would start optimising the HTTP parser at its first reply, and the exit would wait a tenth of a second for it.
+  setFlagsFromString('--wasm-tiering-budget=30000000');
   const summary = await run(pipeline, {
     ...flags,
     input: (inputs.length === 0 ? ['-'] : inputs).map((input) => (input === '-' ? { stream: process.stdin } : input)),

@@ -1,6 +1,10 @@
 import type { Socket } from 'node:net';
 import { type ConnectionOptions, createSecureContext } from 'node:tls';
-import { buildConnector, Client, type Dispatcher, EnvHttpProxyAgent, ProxyAgent } from 'undici';
+import type { buildConnector, Dispatcher } from 'undici';
+import connector from 'undici/lib/core/connect.js';
+import Client from 'undici/lib/dispatcher/client.js';
+
+export type Connection = Pick<Dispatcher, 'dispatch'>;
 
 export interface ConnectionSettings {
   tls?: ConnectionOptions | undefined;
@@ -23,10 +27,10 @@ const onread = {
 
 /** Kept-alive connections, one per call in flight. undici's own pool searches all of them for each call. */
 export class Connections {
-  readonly #idle = new Map<string, Dispatcher[]>();
+  readonly #idle = new Map<string, Connection[]>();
   readonly #tls: ConnectionOptions;
   #connect: buildConnector.connector | undefined;
-  #proxy: Dispatcher | undefined;
+  #proxy: Connection | undefined;
 
   /** Throws if the TLS settings do not fit together. */
   constructor(private readonly settings: ConnectionSettings) {
@@ -35,11 +39,11 @@ export class Connections {
     this.#tls = tls ? { ...given, secureContext: createSecureContext(tls) } : {};
   }
 
-  take(origin: string): Dispatcher {
+  take(origin: string): Connection {
     return this.#idle.get(origin)?.pop() ?? this.#open(origin);
   }
 
-  giveBack(origin: string, connection: Dispatcher): void {
+  giveBack(origin: string, connection: Connection): void {
     const idle = this.#idle.get(origin);
     if (idle) {
       idle.push(connection);
@@ -51,24 +55,20 @@ export class Connections {
   }
 
   /** After an error, or to give up a connection that is still being made. */
-  discard(connection: Dispatcher): void {
-    if (connection !== this.#proxy) connection.destroy(null, () => {});
+  discard(connection: Connection): void {
+    if (connection instanceof Client) connection.destroy(null, () => {});
   }
 
-  #open(origin: string): Dispatcher {
+  #open(origin: string): Connection {
     const { proxy } = this.settings;
-    const options = { requestTls: this.#tls, proxyTunnel: false };
-    if (proxy) {
-      this.#proxy ??= new ProxyAgent({ ...options, uri: proxy.href });
-      return this.#proxy;
-    }
     const { env } = process;
     const local = /^https?:\/\/(?:localhost|127\.[\d.]+|\[::1\])(?::|$)/.test(origin);
-    if (proxy === undefined && !local && (env.https_proxy || env.HTTPS_PROXY || env.http_proxy || env.HTTP_PROXY)) {
-      this.#proxy ??= new EnvHttpProxyAgent(options);
+    const named = env.https_proxy || env.HTTPS_PROXY || env.http_proxy || env.HTTP_PROXY;
+    if (proxy || (proxy === undefined && !local && named)) {
+      this.#proxy ??= throughProxy(proxy, this.#tls);
       return this.#proxy;
     }
-    this.#connect ??= keepingFirstError(buildConnector({ ...this.#tls, onread } as buildConnector.BuildOptions));
+    this.#connect ??= keepingFirstError(connector({ ...this.#tls, onread } as buildConnector.BuildOptions));
     return new Client(origin, { connect: this.#connect });
   }
 }
@@ -81,4 +81,15 @@ function keepingFirstError(connect: buildConnector.connector): buildConnector.co
       socket?.once('error', () => socket.destroy());
       callback(...outcome);
     });
+}
+
+/** Loaded on demand, as few runs need it. */
+function throughProxy(proxy: URL | undefined, tls: ConnectionOptions): Connection {
+  const agent = import('./proxies.js').then(({ proxyAgent }) => proxyAgent(proxy, tls));
+  return {
+    dispatch(options, handler) {
+      agent.then((loaded) => loaded.dispatch(options, handler)).catch((error) => handler.onError?.(error));
+      return true;
+    },
+  };
 }

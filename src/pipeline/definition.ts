@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import type * as z from 'zod';
 import type { chunk } from '../steps/chunk/chunk.js';
 import type { StepFunction } from '../steps/function.js';
 import type { http } from '../steps/http/http.js';

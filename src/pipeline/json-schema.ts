@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { StepKind } from '../steps/kind.js';
 import { pipelineSchema } from './schema.js';
 

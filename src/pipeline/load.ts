@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { basename, dirname, extname, isAbsolute, join, resolve } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { RunnablePlan } from '../engine/action.js';
 import { stepPrefix } from '../engine/tally.js';
 import { Secrets } from '../http/secrets.js';

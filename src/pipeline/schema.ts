@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { condition, count, duration, measured, positiveDuration, size, template } from '../steps/fields.js';
 import { indexSchema } from '../steps/index/schema.js';
 import type { StepKind } from '../steps/kind.js';

@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import type * as z from 'zod';
 import { httpKeys } from '../steps/http/http.js';
 import { describeType, isObject, type Json } from '../value/json.js';
 import { getPath, type Path } from '../value/path.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { parseDuration } from '../value/duration.js';
 import type { Json } from '../value/json.js';
 

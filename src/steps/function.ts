@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { failureOfStatus } from '../http/failures.js';
 import type { Outcome } from '../services/service.js';
 import { excerpt } from '../value/excerpt.js';

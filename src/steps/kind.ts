@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import type * as z from 'zod';
 import type { Evaluate } from '../core/plan.js';
 import type { Action } from '../engine/action.js';
 import type { Read } from '../expression/reads.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { compileScript, type Script } from '../expression/script.js';
 import { TemplateError } from '../expression/template.js';
 import { defineStep } from './kind.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { Fault } from '../../value/fault.js';
 import { describeType } from '../../value/json.js';
 import { count } from '../fields.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Endpoint } from '../../http/endpoint.js';
 import { stringify } from '../../value/stringify.js';
 import { defineStep, type StepContext } from '../kind.js';

@@ -1,5 +1,5 @@
 import { parse as parseQuery } from 'node:querystring';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Evaluate } from '../../core/plan.js';
 import type { Call } from '../../engine/action.js';
 import { encodeHeader, objectionToHeader, withQuery } from '../../http/encode.js';
