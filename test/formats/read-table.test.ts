@@ -119,3 +119,13 @@ test('does not take prose for a table', async () => {
     /^standard input, line 1: .*--format/,
   );
 });
+
+test('asks about a title whose comma gives it the width of the table', async () => {
+  for (const [content, line] of [
+    ['Reviews, March 2024\nid,text\n1,a\n2,b\n', 2],
+    ['Reviews, March\n\nname,text\nann,a\nbob,b\n', 3],
+  ]) {
+    await expect(read('in.csv', content)).rejects.toThrow(`--header-line 1 or --header-line ${line}`);
+  }
+  expect(await read('in.csv', 'first name, town\nAnn,Oslo\nBob,Rome\n')).toHaveLength(2);
+});

@@ -17,7 +17,7 @@ export function countTitleRows(rows: Row[], width: number): number {
   const start = rows.findIndex((row) => row.cells.length >= width && !isLoneCell(row));
   const header = rows[start];
   if (start === 0) {
-    if (groupsColumns(first, second)) throw unsure(first, second);
+    if (groupsColumns(first, second) || isSplitTitle(first, second, rows.slice(2))) throw unsure(first, second);
     return 0;
   }
   if (header === undefined || start > titleRowsMax) {
@@ -54,6 +54,15 @@ function rivalInSingleColumn(first: Row, rows: Row[]): Row | undefined {
 function groupsColumns(first: Row, second: Row): boolean {
   const hasGap = filledCells(first).includes('', 1);
   return hasGap && second.cells.length === first.cells.length && second.cells.at(-1) !== '' && areNames(second);
+}
+
+/** A title such as "Sales, March" can have the table's width. It shows by its spacing, and by a second row of names. */
+function isSplitTitle(first: Row, second: Row, below: Row[]): boolean {
+  const spaced = first.cells.slice(1).every((cell) => cell.startsWith(' '));
+  if (!spaced || !areNames(second) || isLoneCell(second) || below.length === 0) return false;
+  const setApart = second.line > first.line + 1 && below[0]?.line === second.line + 1;
+  const headsNumbers = (column: number) => below.every(({ cells }) => /^[+-]?\d[\d.,:/ -]*$/.test(cells[column] ?? ''));
+  return setApart || filledCells(second).some((_, column) => headsNumbers(column));
 }
 
 /** A title, which a spreadsheet pads with delimiters to the table's width. */
