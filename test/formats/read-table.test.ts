@@ -81,6 +81,7 @@ test('fails a bad row alone, with its line, text and cells', async () => {
   expect(records[1].original()).toEqual({ text: '2,a,b' });
   expect(records[1].cells()).toEqual({ id: '2', text: 'a,b' });
   expect(records[2].cells()).toEqual({ id: 'short' });
+  expect(records[3].cells()).toEqual({ id: '3', text: 'caf\\xe9' });
   expect(records[4].cells().id).toBe('4');
   expect(records[5].line).toBe(50_008);
 });

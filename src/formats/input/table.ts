@@ -80,6 +80,15 @@ function repeatsHeader({ content }: Span, { header, widthMin }: Table): boolean 
   return widthMin > 1 && content.length === header.length && content.equals(header);
 }
 
+/** As `\xe9`. Decoding would turn them all into U+FFFD, and lose what they were. */
+function spellInvalidBytes(row: Buffer): Buffer {
+  const spelled = row.toString('latin1').replace(/[\x80-\xff]+/g, (run) => {
+    const bytes = Buffer.from(run, 'latin1');
+    return isUtf8(bytes) ? run : bytes.toString('hex').replace(/../g, '\\x$&');
+  });
+  return Buffer.from(spelled, 'latin1');
+}
+
 class RowRecord extends TextRecord {
   constructor(
     span: Span,
@@ -106,7 +115,7 @@ class RowRecord extends TextRecord {
     try {
       return this.document();
     } catch {
-      const cells = splitCellsLoosely(this.kept(), shape);
+      const cells = splitCellsLoosely(spellInvalidBytes(this.kept()), shape);
       // What has no column stays in the last one, where it is at least seen.
       if (cells.length > columns.length) cells.push(cells.splice(columns.length - 1).join(shape.delimiter));
       return this.byColumn(cells);
