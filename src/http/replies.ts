@@ -45,9 +45,9 @@ export function readValue({ status, headers, body }: WireReply, form: ReplyForm 
   if (form === 'json' || (!form && type !== undefined && isJsonType(type))) return parseReply(decode(body, type));
   if (form === 'text' || (type && (textType.test(type) || typeWithCharset.test(type)))) return decode(body, type);
   if (type !== undefined || !isUtf8(body)) return undefined;
-  // Small services often name no type.
+  // Small services often name no type. Text may start with a tag, as in "[PERSON] left".
   const text = decode(body, type);
-  return /^\s*[[{]/.test(text) ? parseReply(text) : text;
+  return /^\s*(?:\{|\[(?!(?!true|false|null|NaN)\p{L}))/u.test(text) ? parseReply(text) : text;
 }
 
 export async function storeBinary({ headers, body }: WireReply, blobs: Blobs): Promise<BlobRef> {

@@ -28,6 +28,9 @@ test('reads each kind of reply', async () => {
     [reply(404, 'no such model'), failedWith('http.404', { reply: 'no such model' })],
     [['[4]'], [4]],
     [['done'], 'done'],
+    [['[PERSON] left'], '[PERSON] left'],
+    [['[true]'], [true]],
+    [['[4,'], failedWith('reply')],
     [[Buffer.from([0xff, 0xd8])], { size: 2, mediaType: 'application/octet-stream' }],
   ];
   const stub = await startStub(({ body, response }) => {
