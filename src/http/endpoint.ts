@@ -47,7 +47,10 @@ export interface HttpRequest extends Omit<WireRequest, 'origin'> {
 
 interface Base {
   origin: string;
+  /** Without its final slash. */
   path: string;
+  /** As written, for a step that adds no path: many servers tell `/tag/` from `/tag`. */
+  wholePath: string;
   query: string;
   authorization: string | undefined;
 }
@@ -80,7 +83,7 @@ export class Endpoint {
     const places = urls.map((url, index) => {
       const base = { origin: url.origin, path: url.pathname.replace(/\/+$/, ''), query: url.search.slice(1) };
       const label = this.#bases.has(url.origin) ? `${url.origin} (${index + 1})` : url.origin;
-      this.#bases.set(label, { ...base, authorization: basicAuthorization(url, secrets) });
+      this.#bases.set(label, { ...base, wholePath: url.pathname, authorization: basicAuthorization(url, secrets) });
       const parameters = [...url.searchParams];
       for (const [name, value] of parameters) if (isCredentialName(name)) secrets.add(value);
       return [base.origin, secrets.scrub(base.path), parameters.filter(([name]) => !isCredentialName(name))];
@@ -139,7 +142,9 @@ export class Endpoint {
   #base(address: string | undefined): Base | undefined {
     if (address === undefined) return undefined;
     // Discovery gives bare origins.
-    return this.#bases.get(address) ?? { origin: address, path: '', query: '', authorization: undefined };
+    return (
+      this.#bases.get(address) ?? { origin: address, path: '', wholePath: '', query: '', authorization: undefined }
+    );
   }
 
   #authorize({ method, path, headers, body, origin }: HttpRequest, base: Base): WireRequest {
@@ -152,7 +157,8 @@ export class Endpoint {
       }
       Object.assign(all, headers);
     }
-    let target = origin === undefined ? base.path + path : path;
+    const prefix = path.startsWith('/') ? base.path : base.wholePath;
+    let target = origin === undefined ? prefix + path : path;
     if (!target.startsWith('/')) target = `/${target}`;
     target = withQuery(target, base.query);
     for (const { name, value } of this.#query) target = withQuery(target, encodePair(name, value()).join('&'));

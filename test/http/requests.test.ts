@@ -117,3 +117,10 @@ test('a blob that is not in the store fails its document alone', async () => {
   expect(results).toMatchObject([failedWith('blob'), failedWith('blob'), {}]);
   expect(stub.calls).toHaveLength(1);
 });
+
+test("keeps the final slash of a service's URL for a step with no path", async () => {
+  const stub = await startStub(() => ({}));
+  const steps = [{ http: {} }, { http: { query: { a: 1 } } }, { http: { path: 'one' } }];
+  await callWith(stub, steps, { service: { url: `${stub.url}/tag/` } });
+  expect(stub.calls.map(({ path }) => path)).toEqual(['/tag/', '/tag/', '/tag/one']);
+});
