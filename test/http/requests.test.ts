@@ -124,3 +124,10 @@ test("keeps the final slash of a service's URL for a step with no path", async (
   await callWith(stub, steps, { service: { url: `${stub.url}/tag/` } });
   expect(stub.calls.map(({ path }) => path)).toEqual(['/tag/', '/tag/', '/tag/one']);
 });
+
+test('sends text that looks like JSON as it is under a type that is not JSON', async () => {
+  const stub = await startStub(() => ({}));
+  const http = { headers: { 'Content-Type': 'application/x-ndjson' }, body: '{"a":1}\n${JSON.stringify(doc)}\n' };
+  await callWith(stub, { http }, { documents: [{ b: 2 }] });
+  expect(stub.calls.map(({ text }) => text)).toEqual(['{"a":1}\n{"b":2}\n']);
+});

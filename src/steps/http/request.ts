@@ -91,8 +91,11 @@ function checkRequest(settings: RequestSettings, endpoint: Endpoint, context: St
   if (path !== undefined && url !== undefined)
     context.mistake([...at, 'path'], 'a request has "path" or "url", not both');
   if (/^https?:\/\//.test(path ?? '')) context.mistake([...at, 'path'], 'a whole URL goes in "url", or in the service');
+  const ownType = Object.entries(isObject(headers) ? headers : {}).find(([name]) => /^content-type$/i.test(name));
+  const type = (ownType?.[1] ?? endpoint.header('content-type'))?.toString();
   if (
     typeof body === 'string' &&
+    (type === undefined || isJsonType(type)) &&
     /^\s*(?:\{\s*"[\s\S]*\}|\[\s*["{][\s\S]*\]|\$\{\s*JSON\.stringify\([\s\S]*\)\s*\})\s*$/.test(body)
   ) {
     context.mistake(
