@@ -1,7 +1,7 @@
 import { messageOf } from '../value/fault.js';
 import type { Service, Trouble } from './service.js';
 
-const lookupLifetimeMs = 10_000;
+const lookupLifetimeDefaultMs = 10_000;
 const troublesUntilDead = 3;
 const restMsMin = 500;
 const restMsMax = 10_000;
@@ -36,17 +36,22 @@ export class Addresses {
     return this.#all.flatMap(({ url }) => url ?? []).join(', ') || (this.service.whereabouts ?? '');
   }
 
-  /** Starts a lookup when one is due. Gives it if calls have to wait for it, as no known address works. */
+  /** Starts a lookup when one is due. Gives it if calls have to wait for it, as no known address will do. */
   refresh(now: number): Promise<void> | undefined {
-    const { addresses } = this.service;
+    const { addresses, lookupLifetimeMs = lookupLifetimeDefaultMs } = this.service;
     if (typeof addresses !== 'function') return undefined;
     if (!this.#lookup && now >= this.#staleAt) {
-      this.#staleAt = now + lookupLifetimeMs;
+      this.#staleAt = now + (lookupLifetimeMs || Number.POSITIVE_INFINITY);
       this.#lookup = this.#look(addresses).finally(() => {
         this.#lookup = undefined;
       });
     }
-    return this.#all.some(isAlive) ? undefined : this.#lookup;
+    return lookupLifetimeMs > 0 && this.#all.some(isAlive) ? undefined : this.#lookup;
+  }
+
+  /** The calls that waited for a lookup have had their chance to use it. */
+  lookupUsed(): void {
+    if (this.service.lookupLifetimeMs === 0 && !this.#lookup) this.#staleAt = 0;
   }
 
   /** Why there is no address to pick. */
@@ -91,15 +96,16 @@ export class Addresses {
     return this.#all.some((other) => other !== address && isAlive(other));
   }
 
-  /** A failed or empty lookup keeps the addresses that were known: they may well still work. */
   async #look(lookUp: () => Promise<string[]>): Promise<void> {
+    let urls = new Set<string>();
     try {
-      const urls = new Set(await lookUp());
+      urls = new Set(await lookUp());
       this.#lookupError = 'none is listed';
-      if (urls.size > 0) this.#all = Array.from(urls, (url) => this.find(url));
     } catch (error) {
       this.#lookupError = messageOf(error);
     }
+    // Where lookups last, a failed or empty one keeps the addresses that were known: they may well still work.
+    if (urls.size > 0 || this.service.lookupLifetimeMs === 0) this.#all = Array.from(urls, (url) => this.find(url));
   }
 }
 

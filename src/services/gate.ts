@@ -213,6 +213,7 @@ export class Gate {
     this.#loading = work.finally(() => {
       this.#loading = undefined;
       this.#pump();
+      this.#addresses.lookupUsed();
     });
   }
 

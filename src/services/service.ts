@@ -13,6 +13,8 @@ export interface Service {
   name: string;
   /** Where it is, or how to find out. Without addresses its steps find their own way. */
   addresses?: readonly string[] | (() => Promise<string[]>) | undefined;
+  /** How long a lookup is good for; 10 s by default. With 0 it serves only the calls that waited for it. */
+  lookupLifetimeMs?: number | undefined;
   /** How to speak of its whereabouts before they are known, such as the name that is looked up. */
   whereabouts?: string | undefined;
   /** The most calls at once. */

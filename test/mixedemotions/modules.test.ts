@@ -149,3 +149,28 @@ test('Mesos-DNS is asked until it knows the service, and every instance is used'
   expect(await confProject(modules, Array(20).fill({}), keys).run()).toMatchObject({ completed: 20, failed: 0 });
   for (const { calls } of instances) expect(calls.length).toBeGreaterThan(0);
 });
+
+describe('a docker module', () => {
+  const listing = ({ port }) => [{ ip: '127.0.0.1', port: `${port}` }];
+  const runDocker = (dns, keys, input) => {
+    const modules = { docker_a: service({}, { ip: undefined, serviceId: 'a', ...keys }) };
+    return confProject(modules, input, { mesos_dns: { ip: '127.0.0.1', port: dns.port } }).run();
+  };
+
+  test('follows an instance that moves between two requests, and calls none while none is listed', async () => {
+    const [old, moved] = [await startStub(() => '"busy"'), await startStub(() => '"done"')];
+    const answers = [listing(old), [], reply(500), listing(moved)];
+    const dns = await startStub(() => answers[dns.calls.length - 1]);
+    const { output } = await runDocker(dns, { 'polling.condition': 'done' }, [{}]);
+    expect(output).toEqual([{ out: 'done' }]);
+    expect([old, moved, dns].map(({ calls }) => calls.length)).toEqual([1, 1, 4]);
+  });
+
+  test('shares a lookup among requests that are ready together', async () => {
+    const stub = await startStub(() => 'true');
+    const dns = await startStub(() => listing(stub));
+    expect(await runDocker(dns, {}, Array(50).fill({}))).toMatchObject({ completed: 50 });
+    expect(dns.peak).toBe(1);
+    expect(dns.calls.length).toBeLessThan(50);
+  });
+});

@@ -19,12 +19,13 @@ export class Endpoints {
         name: serviceId,
         whereabouts: `${serviceId} in Mesos-DNS ${mesosDns.origin}`,
         addresses: () => lookUpMesosDns(mesosDns.origin, `_${serviceId}._tcp.marathon.mesos`, 'http'),
+        lookupLifetimeMs: 0,
       },
       [],
     );
   }
 
-  #share(place: Pick<Service, 'name' | 'whereabouts' | 'addresses'>, urls: URL[]): Endpoint {
+  #share(place: Pick<Service, 'name' | 'whereabouts' | 'addresses' | 'lookupLifetimeMs'>, urls: URL[]): Endpoint {
     const key = place.whereabouts ?? place.name;
     const endpoint =
       this.#known.get(key) ??
