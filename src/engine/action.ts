@@ -67,6 +67,8 @@ export interface Work {
   timeoutMs: number;
   /** For work that the service has accepted, from then until its result. */
   pendingTimeoutMs: number;
+  /** The least time before a call that met trouble is sent again within one attempt. */
+  resendDelayMs?: number | undefined;
   cost?: Evaluate<number> | undefined;
   /** How long a result is cached; 0 for not at all. */
   cacheMs: number;

@@ -34,6 +34,7 @@ export class Delivery extends Parcel implements Holder {
   ) {
     super();
     this.timeoutMs = work.timeoutMs;
+    this.resendDelayMs = work.resendDelayMs ?? 0;
   }
 
   start(): void {

@@ -13,6 +13,8 @@ export abstract class Parcel {
   /** How many documents it speaks for. */
   members = 1;
   timeoutMs = Number.POSITIVE_INFINITY;
+  /** The least time before it is sent again after trouble. */
+  resendDelayMs = 0;
   /** It has failed before, so its failing again is no sign of an outage. */
   suspect = false;
   /** Send it with nothing else in flight. */

@@ -65,7 +65,7 @@ export class Referee {
   }
 
   answered(parcel: Parcel): void {
-    const { health, addresses, pause, backlog, traffic } = this.parts;
+    const { health, addresses, pause, traffic } = this.parts;
     parcel.troubles = parcel.drops = parcel.strikes = 0;
     parcel.alone = false;
     addresses.answered(parcel.address as Address);
@@ -73,7 +73,7 @@ export class Referee {
     if (!health.outage) pause.recovered();
     if (!blamed) return;
     for (const doubted of blamed) {
-      if (mayHaveQueued(doubted, true)) backlog.putBack(doubted);
+      if (mayHaveQueued(doubted, true)) this.#resend(doubted);
       else {
         doubted.suspect = true;
         this.#sentence(doubted);
@@ -108,7 +108,7 @@ export class Referee {
 
   /** With nothing left to send: gives when to look again, or nothing if parcels were just judged and may be waiting. */
   awaitEvidence(now: number): number | undefined {
-    const { health, traffic, backlog } = this.parts;
+    const { health, traffic } = this.parts;
     const { doubted } = health;
     if (doubted.size === 0) return Number.POSITIVE_INFINITY;
     this.#evidenceBy ??= now + patienceOf(doubted);
@@ -120,7 +120,7 @@ export class Referee {
     else if (traffic.inFlight === 0) health.outage = undefined;
     for (const parcel of [...doubted]) {
       if (!doubted.delete(parcel)) continue;
-      if (isBlameless(parcel) || mayHaveQueued(parcel, false)) backlog.putBack(parcel);
+      if (isBlameless(parcel) || mayHaveQueued(parcel, false)) this.#resend(parcel);
       else this.#sentence(parcel);
     }
     return undefined;
@@ -158,7 +158,7 @@ export class Referee {
       // A service that is gone after a lone call was crashed by it.
       if (parcel.alone && (parcel.suspect || trouble.kind === 'unreachable')) continue;
       health.doubted.delete(parcel);
-      backlog.putBack(parcel);
+      this.#resend(parcel);
     }
   }
 
@@ -167,17 +167,22 @@ export class Referee {
   }
 
   #carryOut(parcel: Parcel, ruling: Ruling): void {
-    const { health, backlog, clock } = this.parts;
-    if (ruling.type === 'doubt') health.doubted.add(parcel);
+    if (ruling.type === 'doubt') this.parts.health.doubted.add(parcel);
     else if (ruling.type === 'deliver') parcel.deliver(ruling.outcome);
-    else if (ruling.afterMs === 0) backlog.putBack(parcel);
+    else this.#resend(parcel, ruling.afterMs);
+  }
+
+  #resend(parcel: Parcel, backoffMs = 0): void {
+    const { backlog, clock } = this.parts;
+    const afterMs = Math.max(backoffMs, parcel.resendDelayMs);
+    if (afterMs === 0) backlog.putBack(parcel);
     else if (!this.#closed) {
       const resend = () => {
         this.#backingOff.delete(parcel);
         backlog.putBack(parcel);
         this.onReady();
       };
-      this.#backingOff.set(parcel, clock.after(ruling.afterMs, resend));
+      this.#backingOff.set(parcel, clock.after(afterMs, resend));
     }
   }
 }

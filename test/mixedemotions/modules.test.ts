@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
+import { run } from '#dist/index.js';
 import { reply, startStub } from '../support/stub.js';
 import { confProject, pivot, runModule, service } from './conf.js';
 
@@ -173,4 +174,16 @@ describe('a docker module', () => {
     expect(dns.peak).toBe(1);
     expect(dns.calls.length).toBeLessThan(50);
   });
+});
+
+test.each([429, 503])('a request turned away with %i is not sent again before requestDelayMs', async (status) => {
+  const stub = await startStub(() => reply(status));
+  const project = confProject({ rest_one: service(stub, { requestDelayMs: 1 }) }, [{}], { executionTimeoutSeconds: 1 });
+  const pipeline = await project.load();
+  const { work } = pipeline.plan.steps.at(-1);
+  expect(work.resendDelayMs).toBe(1);
+  // Only the resend's delay is put past the deadline, so that the first request is made.
+  work.resendDelayMs = 3_600_000;
+  await run(pipeline, { input: project.path('in.txt'), data: project.path('data') });
+  expect(stub.calls).toHaveLength(1);
 });

@@ -27,6 +27,7 @@ export function moduleSteps(id: string, settings: ServiceSettings, endpoint: End
       service: endpoint.service,
       timeoutMs,
       pendingTimeoutMs: timeoutMs,
+      resendDelayMs: delayMs,
       cacheMs: 0,
       reusable: true,
     },
