@@ -31,6 +31,8 @@ export interface WireError {
 
 export interface Abortable {
   onAbort(listener: () => void): void;
+  /** Hears of each part of the reply as it arrives. */
+  onRead?(): void;
 }
 
 const errorBytesMax = 64 * 1024;
@@ -40,7 +42,7 @@ export function exchange(connections: Connections, request: WireRequest, bytesMa
   return new Promise<WireReply | WireError>((resolve, reject) => {
     const { origin, method, path, headers, body } = request;
     const connection = connections.take(origin);
-    const handler = new ReplyCollector(bytesMax, method === 'HEAD', (outcome, reusable) => {
+    const handler = new ReplyCollector(bytesMax, method === 'HEAD', call, (outcome, reusable) => {
       if (reusable) connections.giveBack(origin, connection);
       else connections.discard(connection);
       if (outcome instanceof Fault) reject(outcome);
@@ -78,6 +80,7 @@ class ReplyCollector implements Dispatcher.DispatchHandler {
   constructor(
     private readonly bytesMax: number,
     private readonly bodiless: boolean,
+    private readonly call: Abortable,
     private readonly onEnd: (outcome: WireReply | WireError | Fault, reusable: boolean) => void,
   ) {}
 
@@ -91,6 +94,7 @@ class ReplyCollector implements Dispatcher.DispatchHandler {
   }
 
   onHeaders(status: number, raw: Buffer[]): boolean {
+    this.call.onRead?.();
     this.#status = status;
     for (let at = 0; at < raw.length; at += 2) {
       const name = raw[at] as Buffer;
@@ -103,6 +107,7 @@ class ReplyCollector implements Dispatcher.DispatchHandler {
   }
 
   onData(chunk: Buffer): boolean {
+    this.call.onRead?.();
     this.#chunks.push(chunk);
     this.#bytes += chunk.length;
     if (this.#status >= 300 && this.#bytes > errorBytesMax) this.#cut(this.#reply());

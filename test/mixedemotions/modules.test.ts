@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { run } from '#dist/index.js';
 import { reply, startStub } from '../support/stub.js';
@@ -185,5 +186,17 @@ test.each([429, 503])('a request turned away with %i is not sent again before re
   // Only the resend's delay is put past the deadline, so that the first request is made.
   work.resendDelayMs = 3_600_000;
   await run(pipeline, { input: project.path('in.txt'), data: project.path('data') });
+  expect(stub.calls).toHaveLength(1);
+});
+
+test('requestTimeoutSeconds lets a reply take longer as long as it keeps arriving', async () => {
+  const stub = await startStub(async ({ response }) => {
+    for (let part = 0; part < 25; part++) {
+      response.write(' ');
+      await sleep(50);
+    }
+    response.end('true');
+  });
+  expect((await runModule(stub, { requestTimeoutSeconds: 1 })).output).toEqual([{ id: 1, out: true }]);
   expect(stub.calls).toHaveLength(1);
 });

@@ -14,7 +14,7 @@ import { compileUpload, withLocalFiles } from './upload.js';
 /** A module's request. Its result is the whole reply, so the call can be reused when only a path is edited. */
 export function compileCall({ request, reply }: ServiceSettings, endpoint: Endpoint): Action<Request> {
   const form = reply.kind === 'pattern' ? 'text' : 'json';
-  const exchange: Exchange = { endpoint, form, bytesMax: defaultLimits.replyBytes };
+  const exchange: Exchange = { endpoint, form, bytesMax: defaultLimits.replyBytes, timesEachRead: true };
   const { method, upload } = request;
   const target = compileTarget(request.url);
   const body = compileContent(request);

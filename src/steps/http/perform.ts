@@ -1,6 +1,6 @@
 import type { Call } from '../../engine/action.js';
 import type { Endpoint } from '../../http/endpoint.js';
-import type { WireReply } from '../../http/exchange.js';
+import type { Abortable, WireReply } from '../../http/exchange.js';
 import { describeStatus, failureOfConnection, failureOfStatus } from '../../http/failures.js';
 import { type ReplyForm, readValue, storeBinary, unpack } from '../../http/replies.js';
 import type { Outcome } from '../../services/service.js';
@@ -13,18 +13,23 @@ export interface Exchange {
   endpoint: Endpoint;
   form: ReplyForm | undefined;
   bytesMax: number;
+  /** The timeout bounds each silence in the reply, and not the whole of it. */
+  timesEachRead?: boolean | undefined;
 }
 
 /** Makes one request and says what came of it. */
 export async function perform(
-  { endpoint, form, bytesMax }: Exchange,
+  { endpoint, form, bytesMax, timesEachRead }: Exchange,
   request: Request,
   call: Call,
   key: string | undefined,
 ): Promise<Outcome> {
   const { secrets } = endpoint;
   const made = toHttpRequest(request, endpoint, call, key);
-  const reply = await endpoint.send(made instanceof Promise ? await made : made, call.address, bytesMax, call);
+  const watcher: Abortable = timesEachRead
+    ? { onAbort: (listener) => call.onAbort(listener), onRead: () => call.heartbeat() }
+    : call;
+  const reply = await endpoint.send(made instanceof Promise ? await made : made, call.address, bytesMax, watcher);
   if ('error' in reply) return failureOfConnection(reply, (text) => secrets.scrub(text));
   const { status, headers } = reply;
   try {
