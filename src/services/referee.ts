@@ -145,11 +145,15 @@ export class Referee {
   #suffer(latest: Parcel, now: number): void {
     const trouble = latest.trouble as Trouble;
     const { health, backlog, pause, traffic, concurrency } = this.parts;
-    if (health.inDoubt(now, trouble.kind, backlog.size) && !backlog.untried) {
+    // But for their delay, these would be in the backlog.
+    const delayed = [...this.#backingOff.keys()].filter(({ resendDelayMs }) => resendDelayMs > 0);
+    if (health.inDoubt(now, trouble.kind, backlog.size + delayed.length) && !backlog.untried) {
       health.outage = undefined;
       backlog.suspectAll();
-      latest.suspect = true;
-      latest.strikes ||= 1;
+      for (const parcel of [latest, ...delayed]) {
+        parcel.suspect = true;
+        parcel.strikes ||= 1;
+      }
       return;
     }
     pause.probeAfter(health.suffer(trouble, traffic.sequence, now), now);
