@@ -10,6 +10,8 @@ export interface ConnectionSettings {
   tls?: ConnectionOptions | undefined;
   /** Without one, `HTTP_PROXY`, `HTTPS_PROXY` and `NO_PROXY` decide. */
   proxy?: URL | false | undefined;
+  /** For a direct connection; 10 s by default. */
+  connectTimeoutMs?: number | undefined;
 }
 
 /** Addresses that come from documents have no end. */
@@ -60,7 +62,7 @@ export class Connections {
   }
 
   #open(origin: string): Connection {
-    const { proxy } = this.settings;
+    const { proxy, connectTimeoutMs: timeout } = this.settings;
     const { env } = process;
     const local = /^https?:\/\/(?:localhost|127\.[\d.]+|\[::1\])(?::|$)/.test(origin);
     const named = env.https_proxy || env.HTTPS_PROXY || env.http_proxy || env.HTTP_PROXY;
@@ -68,7 +70,7 @@ export class Connections {
       this.#proxy ??= throughProxy(proxy, this.#tls);
       return this.#proxy;
     }
-    this.#connect ??= keepingFirstError(connector({ ...this.#tls, onread } as buildConnector.BuildOptions));
+    this.#connect ??= keepingFirstError(connector({ ...this.#tls, onread, timeout } as buildConnector.BuildOptions));
     return new Client(origin, { connect: this.#connect });
   }
 }

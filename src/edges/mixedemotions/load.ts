@@ -44,7 +44,9 @@ function stepsOf({ modules, mesosDns, elasticsearch }: PipelineSettings) {
     const id = ids.includes(name) ? `${name} (${position + 1})` : name;
     ids.push(id);
     const { place } = service;
-    const endpoint = typeof place === 'string' ? endpoints.discovered(place, mesosDns as URL) : endpoints.at(place);
+    const uploads = service.request.upload !== undefined;
+    const endpoint =
+      typeof place === 'string' ? endpoints.discovered(place, mesosDns as URL, uploads) : endpoints.at(place, uploads);
     return moduleSteps(id, service, endpoint);
   });
   return elasticsearch ? [...steps, indexStep(elasticsearch, endpoints.at(elasticsearch.url), ids)] : steps;
