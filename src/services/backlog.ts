@@ -20,6 +20,15 @@ export class Backlog {
     return this.waiting.findLast((parcel) => parcel.troubles === 0 && !parcel.suspect);
   }
 
+  /** Of those at the front, where failed parcels return, and unless a poll is waiting. */
+  mostTried(troublesMax: number): Parcel | undefined {
+    let most: Parcel | undefined;
+    for (let parcel = this.#following.first ? undefined : this.waiting.first; parcel?.troubles; parcel = parcel.after) {
+      if (parcel.troubles <= troublesMax && parcel.troubles > (most?.troubles ?? 0)) most = parcel;
+    }
+    return most;
+  }
+
   add(parcel: Parcel): void {
     (parcel.holdsSlot ? this.#following : this.waiting).push(parcel);
   }

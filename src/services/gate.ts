@@ -3,7 +3,7 @@ import { Addresses } from './addresses.js';
 import { Backlog } from './backlog.js';
 import { Alarm, type Clock } from './clock.js';
 import { Concurrency } from './concurrency.js';
-import { Health } from './health.js';
+import { Health, usualTroublesMax } from './health.js';
 import type { Parcel } from './parcel.js';
 import { Pause, type PauseListener } from './pause.js';
 import { describeRate, Rates } from './rates.js';
@@ -164,11 +164,12 @@ export class Gate {
     if (!this.#closed) this.#alarm.set(askAgainAt);
   }
 
-  /** Probes take turns between a document that has not been tried and the oldest that has. */
+  /** Probes take turns between a document that has not been tried and one that has. */
   #next(): Parcel | undefined {
     const backlog = this.#backlog;
     const { outage } = this.#health;
-    if (!outage || outage.probes % 2 === 0 || this.#traffic.exclusive) return backlog.first;
+    if (!outage || this.#traffic.exclusive) return backlog.first;
+    if (outage.probes % 2 === 0) return backlog.mostTried(usualTroublesMax) ?? backlog.first;
     return backlog.untried ?? backlog.waiting.last ?? backlog.first;
   }
 

@@ -11,6 +11,8 @@ const strangerWitnessesMin = 64;
 const strangerPatienceMs = 15_000;
 /** When every waiting document has failed in this outage, they may all be bad. They are given this long. */
 const doubtMs = 20_000;
+/** One document gets this many probes in a row, in case the service only wants asking again. */
+export const usualTroublesMax = 4;
 const probeMsMin = 50;
 const shareWeight = 1 / 32;
 
@@ -40,6 +42,8 @@ export class Health {
   #stuckSequence = 0;
   /** And when it last answered. */
   #aliveSequence = 0;
+  /** How often the call that ended the last outage had failed, until a first try is answered. */
+  #usualTroubles = 0;
   readonly doubted = new Set<Parcel>();
   readonly #witnesses = new Set<Parcel>();
 
@@ -64,11 +68,20 @@ export class Health {
     this.answeredSequence = Math.max(this.answeredSequence, parcel.sequence);
     if (parcel.trouble === undefined) this.refusedShare *= 1 - shareWeight;
     if (this.#witnesses.size > 0) this.#witnesses.clear();
-    if (this.outage && parcel.sequence > this.outage.sequence) this.outage = undefined;
+    if (parcel.trouble === undefined && !parcel.suspect) this.#usualTroubles = 0;
+    if (this.outage && parcel.sequence > this.outage.sequence) {
+      this.#usualTroubles = Math.min(usualTroublesMax, parcel.troubles);
+      this.outage = undefined;
+    }
     if (this.doubted.size === 0) return undefined;
     const blamed = [...this.doubted].filter((doubted) => doubted.troubledAt < parcel.sequence);
     for (const doubted of blamed) this.doubted.delete(doubted);
     return blamed;
+  }
+
+  /** Some services fail every document's first tries. Once that is all that has been seen, it is no news. */
+  expects({ troubles }: Parcel, { kind, afterMs }: Trouble): boolean {
+    return troubles < this.#usualTroubles && !afterMs && (kind === 'refused' || kind === 'error');
   }
 
   /** Notes a trouble. Gives whether it shows an outage. */
@@ -88,14 +101,21 @@ export class Health {
     this.#witnesses.add(parcel);
     if (!isAmbiguous(kind)) return this.#witnesses.size >= refusedWitnessesMin;
     if (this.#witnesses.size < failedWitnessesMin) return false;
-    if (kind !== 'error' || this.answered) return true;
+    if (kind !== 'error') return true;
+    // Errors come back sooner than answers, so the calls between them may yet succeed.
+    const sequences = Array.from(this.#witnesses, ({ sequence }) => sequence);
+    if (othersInFlight > 0 && sequences.length < 0.8 * (Math.max(...sequences) - Math.min(...sequences))) return false;
+    if (this.answered) return true;
     return [...this.#witnesses].reduce((sum, { members }) => sum + members, 0) >= strangerWitnessesMin;
   }
 
   /** When nothing is left to send: a doubted parcel whose trouble is, for want of other evidence, an outage. */
   lastWitness(): Parcel | undefined {
     const doubted = [...this.doubted];
-    const many = this.answered && doubted.filter(({ suspect }) => !suspect).length >= failedWitnessesMin;
+    const many =
+      this.answered &&
+      doubted.filter(({ suspect, sequence }) => !suspect && sequence > this.answeredSequence).length >=
+        failedWitnessesMin;
     return doubted.find((parcel) => isBlameless(parcel) || (many && !parcel.suspect));
   }
 

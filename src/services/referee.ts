@@ -66,10 +66,10 @@ export class Referee {
 
   answered(parcel: Parcel): void {
     const { health, addresses, pause, traffic } = this.parts;
+    const blamed = health.answer(parcel, traffic.sequence);
     parcel.troubles = parcel.drops = parcel.strikes = 0;
     parcel.alone = false;
     addresses.answered(parcel.address as Address);
-    const blamed = health.answer(parcel, traffic.sequence);
     if (!health.outage) pause.recovered();
     if (!blamed) return;
     for (const doubted of blamed) {
@@ -91,15 +91,20 @@ export class Referee {
       parcel.deliver({ ...trouble, final: false });
       return;
     }
-    this.#slowDown(parcel, trouble, { now, overtaken, elsewhere });
+    const expected = health.expects(parcel, trouble);
+    if (!expected) this.#slowDown(parcel, trouble, { now, overtaken, elsewhere });
     const earlier = health.outage?.kind;
-    const witnessed = !elsewhere && health.witness(parcel, trouble, traffic.inFlight);
+    const witnessed = !elsewhere && !expected && health.witness(parcel, trouble, traffic.inFlight);
     parcel.trouble = trouble;
     parcel.troubledAt = traffic.sequence;
     parcel.troubles++;
     if (health.outage ? parcel.sequence > health.outage.sequence : witnessed) this.#suffer(parcel, now);
     if (service.care === 'count') {
       parcel.deliver({ ...trouble, final: false });
+      return;
+    }
+    if (expected && trouble.kind === 'refused') {
+      this.parts.backlog.putBack(parcel);
       return;
     }
     const outage = health.outage && (earlier ?? health.outage.kind);
@@ -147,7 +152,10 @@ export class Referee {
     const { health, backlog, pause, traffic, concurrency } = this.parts;
     // But for their delay, these would be in the backlog.
     const delayed = [...this.#backingOff.keys()].filter(({ resendDelayMs }) => resendDelayMs > 0);
-    if (health.inDoubt(now, trouble.kind, backlog.size + delayed.length) && !backlog.untried) {
+    if (
+      health.inDoubt(now, trouble.kind, backlog.size + delayed.length) &&
+      (!backlog.untried || (trouble.kind === 'error' && !health.answered))
+    ) {
       health.outage = undefined;
       backlog.suspectAll();
       for (const parcel of [latest, ...delayed]) {

@@ -105,6 +105,32 @@ describe('a poison document fails in the end, and takes no other along', () => {
   });
 });
 
+test.each([
+  ['503', 30],
+  ['503', 1000],
+  ['429', 200],
+  ['500', 30],
+  ['500', 1000],
+])("%s for each document's first two calls is soon over, with %i documents", async (fault, documents) => {
+  const tries = new Map();
+  const flaky = ({ id }) => tries.set(id, (tries.get(id) ?? 0) + 1).get(id) <= 2;
+  const run = await simulate(when(flaky, faults[fault], unlimited(constant(5))), { documents, attempts: 3 });
+  expect(run.completed).toBe(documents);
+  expect(run.ms).toBeLessThan(20_000);
+});
+
+test.each([2, 10])('HTTP 500 for one document in %i is no outage', async (every) => {
+  const model = when(({ id }) => id % every === 0, faults[500], unlimited(noisy(5, 0.3)));
+  const run = await simulate(model, { documents: 200, attempts: 3 });
+  expect(run).toMatchObject({ completed: 200 - 200 / every, notices: [] });
+  expect(run.calls).toHaveLength(200 + (2 * 200) / every);
+});
+
+test('a service that only ever answers HTTP 500 fails its documents within a minute', async () => {
+  const run = await simulate(faults[500], { documents: 200, attempts: 3 });
+  expect([run.failed.length, run.ms < 60_000]).toEqual([200, true]);
+});
+
 describe('several addresses', () => {
   const service = { addresses: ['a', 'b', 'c'], concurrency: 30 };
   const shareOf = (calls, wanted) => calls.filter(({ address }) => address === wanted).length / calls.length;
