@@ -4,7 +4,7 @@ import type { Json } from '../value/json.js';
 import type { Counts } from './options.js';
 
 /** Results that are ahead of their turn stay in memory up to this much; the rest are read back from the store. */
-const readyBytesMax = 16 * 1024 * 1024;
+const readyBytesMax = 8 * 1024 * 1024;
 const readyOverheadBytes = 500;
 
 export interface Ending {

@@ -5,7 +5,7 @@ import type { RunnablePlan } from './action.js';
 /** Enough for commits to be shared well. More would only stand in queues, and weigh on the garbage collector. */
 const jobsMin = 256;
 const jobsMax = 16_384;
-const bytesMax = 32 * 1024 * 1024;
+const bytesMax = 24 * 1024 * 1024;
 
 /** How much the engine holds in memory. Bounds are on what is active, so one stuck document stalls nothing. */
 export class Room {

@@ -2,7 +2,7 @@ import { isObject, type Json, type JsonObject, putMember } from '../value/json.j
 
 const mask = '[secret]';
 /** Shorter values cannot be told from ordinary text. Good replies are data, so the bar is higher for them. */
-const lengthMin = { message: 4, reply: 8, possibleInReply: 16 };
+const lengthMin = { message: 4, reply: 8, unwordlyInReply: 6, possibleInReply: 16 };
 
 /** Whether a header, query parameter or environment variable of this name holds a credential. */
 export function isCredentialName(name: string): boolean {
@@ -20,7 +20,8 @@ export class Secrets {
   #inReplies: string[] = [];
 
   add(secret: string): void {
-    this.#add(secret, lengthMin.reply);
+    // Letters mixed with digits are no word.
+    this.#add(secret, /\d/.test(secret) && /[a-z]/i.test(secret) ? lengthMin.unwordlyInReply : lengthMin.reply);
   }
 
   /** A value from the environment that nothing marks as a credential, and that may as well be a language or a date. */
@@ -49,6 +50,11 @@ export class Secrets {
       return copy;
     };
     return visit(reply);
+  }
+
+  /** Bytes cannot be mended, so a reply that holds a secret is not kept at all. */
+  isIn(bytes: Buffer, isOwn: (text: string) => boolean): boolean {
+    return this.#inReplies.some((form) => bytes.includes(form) && !isOwn(form));
   }
 
   #add(secret: string, replyLengthMin: number): void {

@@ -29,7 +29,7 @@ export function compileCommon(unit: Unit, settings: StepSettings, at: Path, befo
   return {
     id,
     when: when === undefined ? undefined : expressions.condition(when, [...at, 'when'], before),
-    pick: picked && ((scope) => blame('pick', () => picked.evaluate(scope) as Json)),
+    pick: picked && ((scope) => blame('pick', () => picked.evaluate(scope) as Json, scope.result)),
     expect:
       holds &&
       ((scope) => {
@@ -47,10 +47,15 @@ export function compileCommon(unit: Unit, settings: StepSettings, at: Path, befo
   };
 }
 
-function blame<Value>(key: string, evaluate: () => Value): Value {
+function blame<Value>(key: string, evaluate: () => Value, result?: Json): Value {
   try {
     return evaluate();
   } catch (error) {
-    throw error instanceof Fault && error.code === 'expression' ? new Fault(key, `${key}: ${error.message}`) : error;
+    if (!(error instanceof Fault) || error.code !== 'expression') throw error;
+    const unparsed = typeof result === 'string' && /^\s*[{[]/.test(result);
+    throw new Fault(
+      key,
+      `${key}: ${error.message}${unparsed ? '; the result is text, so an http step may need "reply: json"' : ''}`,
+    );
   }
 }

@@ -90,3 +90,20 @@ test('a reply that is cut short is asked for again', async () => {
   expect((await callWith(stub, { http: { body: {} } })).results).toEqual(['whole']);
   expect(new Set(keysOf(stub.calls)).size).toBe(1);
 });
+
+test('a short credential is scrubbed, and bytes that hold one are not stored', async () => {
+  const stub = await startStub(({ path, headers }) =>
+    reply(200, `key ${headers['x-api-key']}`, {
+      'content-type': path === '/bytes' ? 'application/octet-stream' : 'text/plain',
+    }),
+  );
+  const options = { service: { headers: { 'x-api-key': '${env.KEY}' } }, env: { KEY: 's3cr3t' } };
+  expect((await callWith(stub, { http: {} }, options)).results).toEqual(['key [secret]']);
+  expect((await callWith(stub, { http: { path: '/bytes' } }, options)).results).toMatchObject([failedWith('secret')]);
+});
+
+test('JSON that is labelled as text gets a hint', async () => {
+  const stub = await startStub(() => '{"a": 1}');
+  const { results } = await callWith(stub, { http: {}, pick: '${result.a}' });
+  expect(results[0].error.message).toContain('reply: json');
+});

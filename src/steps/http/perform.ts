@@ -36,8 +36,12 @@ export async function perform(
     if (headers['content-encoding']) reply.body = await unpack(reply, bytesMax);
     if (status < 300) {
       const value = readValue(reply, form);
+      const isOwn = (text: string) => inputHolds(call, text);
+      if (value === undefined && secrets.isIn(reply.body, isOwn)) {
+        throw new Fault('secret', 'the binary reply holds one of the credentials, so it cannot be stored');
+      }
       const result = value === undefined ? await storeBinary(reply, call.blobs) : value;
-      return { type: 'output', result: secrets.scrubReply(result, (text) => inputHolds(call, text)) };
+      return { type: 'output', result: secrets.scrubReply(result, isOwn) };
     }
   } catch (error) {
     if (!(error instanceof Fault)) throw error;
