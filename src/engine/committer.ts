@@ -43,6 +43,12 @@ export class Committer {
     this.request();
   }
 
+  /** As `afterCommit`, but ahead of the consequences that wait already. */
+  firstAfterCommit(consequence: () => void): void {
+    this.#consequences.unshift(consequence);
+    this.request();
+  }
+
   /** The next commit does not begin until this work, which adds to it, is done. */
   waitFor(work: Promise<void>): void {
     this.#awaited.push(work);

@@ -208,7 +208,10 @@ export class Engine implements JobHost {
       const { batch } = this.options;
       const task = new JobTask(held, effect.block, effect.node, effect.task, batch.hasSpares ? batch.id : undefined);
       held.tasks.push(task);
-      this.#committer.afterCommit(() => task.aborted || this.#dispatcher.start(task));
+      const start = () => task.aborted || this.#dispatcher.start(task);
+      // On a resume, work that the service holds must have its slots back before new work can take them.
+      if (task.attempt.accepted) this.#committer.firstAfterCommit(start);
+      else this.#committer.afterCommit(start);
     } else if (effect.type === 'abort') {
       const task = held.takeTask(effect.task);
       if (task) this.#dispatcher.abort(task);

@@ -81,6 +81,28 @@ test('after kill -9 it polls the same address again, and submits nothing', async
   expect(stubs.map((stub) => stub.calls.length > 0)).toEqual([true, true]);
 });
 
+test('after kill -9 open handles keep their slots from earlier documents', async () => {
+  let state = 'busy';
+  const { stub, openMax } = await startConverter(() => ({ state }));
+  const pipeline = {
+    name: 'test',
+    services: { nlp: { url: stub.url, concurrency: 2 } },
+    steps: [
+      { id: 'late', when: '${doc.id < 2}', wait: { for: '1ms' } },
+      { id: 'a', http: { service: 'nlp', ...convert() } },
+    ],
+    output: '${steps.a}',
+  };
+  const project = createProject({ 'pipeline.yaml': pipeline, 'docs.jsonl': numbered(4) });
+  const running = project.startRun();
+  await until(() => stub.calls.filter(({ path }) => path === '/status').length > 20);
+  running.child.kill('SIGKILL');
+  await running.ended;
+  state = 'done';
+  await runIn(project, pipeline);
+  expect([project.lines('out.jsonl'), openMax()]).toEqual([converted(4), 2]);
+});
+
 test('forgotten work is submitted again under a new key, a bounded number of times', async () => {
   const { stub } = await startConverter(() => reply(404));
   expect((await callWith(stub, { http: convert() }, one)).results).toMatchObject([failedWith('poll.lost')]);
