@@ -1,8 +1,9 @@
 import type { AnyNode } from 'acorn';
 import type { Path } from '../value/path.js';
+import { scopeNames } from '../value/scope.js';
 import { globalNames } from './globals.js';
 import type { Code } from './syntax.js';
-import { children, staticPath } from './tree.js';
+import { children, descendants, staticPath } from './tree.js';
 
 export interface Read {
   /** Starts with a name. A method's name or a computed key is not part of it. */
@@ -30,6 +31,20 @@ export function findReads(code: Code, at: Path): Read[] {
   };
   visit(code.tree, globalNames);
   return [...reads.values()];
+}
+
+/** The names, other than the scope's, that the code is ready to find missing: it asks `typeof`, or reads within `try`. */
+export function guardedNames(code: Code): Set<string> {
+  const names = new Set<string>();
+  for (const node of descendants(code.tree)) {
+    if (node.type === 'UnaryExpression' && node.operator === 'typeof' && node.argument.type === 'Identifier') {
+      names.add(node.argument.name);
+    } else if (node.type === 'TryStatement' && node.handler) {
+      for (const { path } of findReads({ ...code, tree: node.block }, [])) names.add(path[0] as string);
+    }
+  }
+  for (const name of scopeNames) names.delete(name);
+  return names;
 }
 
 /** The children in which an identifier names a variable, rather than a key, method or label. */

@@ -1,6 +1,6 @@
 import type { Json } from '../value/json.js';
 import type { Scope } from '../value/scope.js';
-import { findReads, type Read } from './reads.js';
+import { findReads, guardedNames, type Read } from './reads.js';
 import { runPooled } from './sandbox/pool.js';
 import { SandboxProgram } from './sandbox/program.js';
 import type { RunLimits } from './sandbox/protocol.js';
@@ -20,7 +20,8 @@ export interface Script {
 /** Compiles a function body for the sandbox. Throws a TemplateError for a syntax error. */
 export function compileScript(body: string, salt: string): Script {
   const code = parseScript(body);
-  const reads = findReads(code, []);
+  const guarded = guardedNames(code);
+  const reads = findReads(code, []).filter(({ path }) => !guarded.has(path[0] as string));
   const program = new SandboxProgram(code, reads, salt);
   return {
     reads,

@@ -25,6 +25,7 @@ test.each([
   ['if (input.a) { var item = 1; } return item + later(); function later() { return arguments; }', ['input.a']],
   ['top: for (const item of doc.list) { item.a; break top; } return item.b;', ['doc.list', 'item.b']],
   ['try {} catch (error) { error.a; } return error.b;', ['error.b']],
+  ['typeof lib; lib.a; try { other(env.a); } catch { dco.a; }', ['env.a', 'dco.a']],
   ['class A { field = job.id; method() { return new.target ?? A; } }', ['job.id']],
   ['switch (item.a) { case 1: let item; item.b; }', ['item.a']],
 ])('the script %j reads %j', (body, expected) => {

@@ -22,6 +22,14 @@ describe('script', () => {
     expect((await runSteps([{ id: 'code', script, into: 'found' }])).outputs).toEqual([{ found: [] }]);
   });
 
+  test('may test for a name that is not there', async () => {
+    const script = `
+      const home = typeof process === 'undefined' ? 'none' : process.env.HOME;
+      try { return require('fs').readFileSync(doc.path); } catch (thrown) { return [home, thrown.name]; }`;
+    const { outputs } = await runSteps([{ id: 'code', script, into: 'found' }]);
+    expect(outputs).toEqual([{ found: ['none', 'ReferenceError'] }]);
+  });
+
   test('an endless one is stopped', async () => {
     const { errors } = await runSteps([{ id: 'code', script: 'for (;;);', timeout: '100ms' }]);
     expect(errors).toMatchObject([{ step: 'code', code: 'limit.scriptTime', attempts: 1 }]);
