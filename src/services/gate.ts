@@ -44,6 +44,7 @@ export class Gate {
   readonly #referee: Referee;
   #loading: Promise<void> | undefined;
   #sentAt = 0;
+  #answered = false;
   #closed = false;
   #obstacle = '';
 
@@ -102,6 +103,7 @@ export class Gate {
     this.#traffic.land(parcel);
     if (outcome.type === 'trouble') this.#referee.troubled(parcel, outcome);
     else {
+      this.#answered = true;
       if (outcome.type !== 'pending') this.#traffic.finish(parcel, outcome.type === 'output');
       // Its call began no gap when it was sent.
       if (keepsBeingRefused(parcel)) this.#sentAt = this.#clock.now();
@@ -232,7 +234,7 @@ export class Gate {
     }
     this.#traffic.launch(parcel, address, parcel.alone || this.#health.outage !== undefined);
     if (this.rates) {
-      parcel.spending = this.rates.spend(parcel.cost, now);
+      parcel.spending = this.rates.spend(parcel.cost, now, !this.#answered);
       const expiresAt = now + this.rates.longestWindowMs;
       this.host.recordUsage({ service: this.service.name, at: now, cost: parcel.cost, expiresAt });
     }

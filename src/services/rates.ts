@@ -3,6 +3,8 @@ import type { Rate } from './service.js';
 
 /** How long after sending a request is taken to have arrived, unless its reply proves it sooner. */
 const transitMs = 100;
+/** The first calls also wait for the client to load, a name lookup and a handshake. */
+const firstTransitMs = 1000;
 
 export interface Spending {
   arrivedBy: number;
@@ -47,8 +49,8 @@ export class Rates {
     return undefined;
   }
 
-  spend(cost: number, at: number): Spending {
-    const spending = { arrivedBy: at + transitMs, cost };
+  spend(cost: number, at: number, first = false): Spending {
+    const spending = { arrivedBy: at + (first ? firstTransitMs : transitMs), cost };
     this.#log.push(spending);
     for (const window of this.#windows) window.used += amount(window.rate, cost);
     const expired = Math.min(...this.#windows.map(({ start }) => start));

@@ -31,6 +31,14 @@ test.each([
   }
 });
 
+test('the first calls may be slow to arrive', async () => {
+  let sent = 0;
+  const rate = calls(4, 1000);
+  const transitMs = () => (sent++ < 4 ? 400 : 1);
+  const run = await simulate(unlimited(constant(10)), { documents: 20, transitMs, service: { rates: [rate] } });
+  expect(fullestWindow(run.calls, rate)).toBe(4);
+});
+
 test('calls that fail count toward the rate', async () => {
   const model = when(({ random }) => random() < 0.2, faults[500], unlimited(constant(10)));
   const rate = calls(20, 1000);
