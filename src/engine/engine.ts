@@ -141,6 +141,8 @@ export class Engine implements JobHost {
   apply(held: HeldJob, command: Command): JobEvent[] {
     const { job, plan } = held;
     if (this.#state === 'stopped' || held.parked) return [];
+    if (held.idle) this.#room.rouse(held.id);
+    held.idle = false;
     const now = this.#clock.now();
     const decision = decide(plan, job, command, {
       now,
@@ -169,8 +171,11 @@ export class Engine implements JobHost {
 
   #schedule(held: HeldJob, { wakeAt, busy, cramped }: Decision, now: number): void {
     if (cramped) this.#cramped.add(held);
+    held.idle = !busy && wakeAt - now >= parkedMsMin;
+    // Its weight is known only once it is written.
+    if (held.idle && held.parent) this.#committer.afterCommit(() => held.idle && this.#room.rest(held.id, held.bytes));
     if (wakeAt <= now) this.#wakeAfterCommit(held);
-    else if (!busy && !held.parent && wakeAt - now >= parkedMsMin) {
+    else if (held.idle && !held.parent) {
       held.parked = true;
       held.alarm?.clear();
       this.#committer.afterCommit(() => {
@@ -258,10 +263,11 @@ export class Engine implements JobHost {
     parent: Parent,
   ): Promise<void> {
     this.#room.enter(true);
-    const { events, version } = await this.options.journal.load(id);
+    const { events, version, bytes } = await this.options.journal.load(id);
     this.#loading.delete(id);
     const held = this.#hold(id, restoreJob(events, origin), plan, placement, parent);
     held.version = version;
+    this.reweigh(held, bytes);
     // The parent may have given it up while it loaded.
     const fan = parent.block.open?.fan;
     const wanted = fan?.running.has(parent.index) && fan.children[parent.index] === id;

@@ -32,6 +32,8 @@ export class HeldJob implements Writer {
   version = 0;
   /** Its share of the engine's memory. */
   bytes = 0;
+  /** It has nothing to do for a while. */
+  idle = false;
   /** It is leaving memory to wait. */
   parked = false;
   alarm: Alarm | undefined;
@@ -72,8 +74,8 @@ export class HeldJob implements Writer {
   }
 
   written(bytes: number): void {
-    // A job's first entry is its input, which was weighed as it came in.
-    if (this.version > 1) this.host.reweigh(this, this.bytes + bytes);
+    // A document's first entry is its input, which was weighed as it came in.
+    if (this.version > 1 || this.parent) this.host.reweigh(this, this.bytes + bytes);
   }
 }
 

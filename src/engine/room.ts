@@ -17,6 +17,9 @@ export class Room {
   #backlogged = false;
   #jobs = 0;
   #children = 0;
+  /** Children that only wait for a time, and what they weigh. */
+  readonly #resting = new Map<number, number>();
+  #restingBytes = 0;
   #bytes = 0;
   #admitted = 0;
 
@@ -32,7 +35,7 @@ export class Room {
   }
 
   get forChildren(): number {
-    return this.#size - this.#children;
+    return this.#size - this.#children + this.#resting.size;
   }
 
   get admitsJob(): boolean {
@@ -67,6 +70,18 @@ export class Room {
   leave(child: boolean): void {
     if (child) this.#children--;
     else this.#jobs--;
+  }
+
+  /** A child cannot leave memory to wait, but gives up its place for as long as memory allows. */
+  rest(child: number, bytes: number): void {
+    if (this.#resting.has(child) || this.#resting.size >= jobsMax || this.#restingBytes + bytes > bytesMax) return;
+    this.#resting.set(child, bytes);
+    this.#restingBytes += bytes;
+  }
+
+  rouse(child: number): void {
+    this.#restingBytes -= this.#resting.get(child) ?? 0;
+    this.#resting.delete(child);
   }
 
   /** No job counts for more than a share, or a long history would shut out the others. */
