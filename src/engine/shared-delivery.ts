@@ -153,7 +153,9 @@ export class SharedDelivery extends Delivery {
       const tasks = group.filter(({ aborted }) => !aborted);
       if (tasks.length === 0) continue;
       const next = new SharedDelivery(this.host, this.gate, this.work, tasks);
-      next.#failedBefore = next.suspect = true;
+      next.#failedBefore = true;
+      // A document that is alone for the first time has not failed yet, so its failure can show an outage.
+      next.suspect = tasks.length > 1 || groups.length === 1;
       next.start();
     }
   }

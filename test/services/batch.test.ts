@@ -63,6 +63,14 @@ test.each([
   expect(new Set(keys(stub)).size).toBe(1);
 });
 
+test('an outage that meets only a few calls uses up no attempts', async () => {
+  // The first call is answered. The outage then lasts until the other two are halved to single items.
+  const stub = await startStub((call, { calls }) =>
+    calls.length > 1 && calls.length <= 27 ? reply(500) : double(call),
+  );
+  expect((await runOnce(pipeline(stub), 24)).replies).toEqual(doubles(24));
+});
+
 test('a reply of the wrong length is an error, and gives nobody a wrong result', async () => {
   const stub = await startStub((call) => ({ results: double(call).results.filter((result) => result !== 6) }));
   const run = await runOnce(pipeline(stub), 8);
