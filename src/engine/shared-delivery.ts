@@ -81,7 +81,6 @@ export class SharedDelivery extends Delivery {
   protected override content(): Content {
     this.#seal();
     if (this.#content) return this.#content;
-    this.members = this.tasks.length;
     const key = hash('sha256', this.tasks.map(({ scope }) => scope.seed).join(), 'base64url').slice(0, 32);
     const batch = this.tasks.map(({ request }) => request as Json);
     const scope = { ...(this.tasks[0] as Task).scope, batch, seed: key };
@@ -128,11 +127,11 @@ export class SharedDelivery extends Delivery {
       }
     } else verdict = verdictOf(outcome);
 
-    const divisible =
-      outcome.type === 'fail' ? outcome.divisible : outcome.type !== 'trouble' || outcome.kind !== 'refused';
+    // A refusal comes back only when this one call has met it again and again while others went through.
+    const divisible = outcome.type !== 'fail' || outcome.divisible;
     const spared = outcome.type !== 'trouble' || this.gate.service.care !== 'count';
     if (tasks.length === 1 || !divisible || !spared) for (const task of tasks) this.host.settle(task, verdict, ms);
-    else if (outcome.type === 'trouble' && !this.#failedBefore) this.#resend([tasks]);
+    else if (outcome.type === 'trouble' && !outcome.final && !this.#failedBefore) this.#resend([tasks]);
     else this.#resend([tasks.slice(0, tasks.length >> 1), tasks.slice(tasks.length >> 1)]);
   }
 
@@ -156,6 +155,8 @@ export class SharedDelivery extends Delivery {
       next.#failedBefore = true;
       // A document that is alone for the first time has not failed yet, so its failure can show an outage.
       next.suspect = tasks.length > 1 || groups.length === 1;
+      // Only a lone document gets its full count of refusals again.
+      if (tasks.length > 1) next.strikes = Math.max(0, this.strikes - 2);
       next.start();
     }
   }

@@ -1,5 +1,6 @@
 import type { ScopeName } from '../value/scope.js';
 import type { Place } from './expressions.js';
+import type { StepSettings } from './schema.js';
 
 /** A place that moves along as steps are compiled. */
 export interface Cursor extends Place {
@@ -9,10 +10,12 @@ export interface Cursor extends Place {
   taken: Set<string>;
   /** What a step here works on unless it says otherwise. */
   subject: 'doc' | 'item';
+  /** The `retry` of the steps around here. */
+  retry?: StepSettings['retry'];
 }
 
-export function branchOf({ names, steps, taken, subject }: Cursor, ...more: ScopeName[]): Cursor {
-  return { names: new Set([...names, ...more]), steps: new Set(steps), taken: new Set(taken), subject };
+export function branchOf({ names, steps, taken, subject, retry }: Cursor, ...more: ScopeName[]): Cursor {
+  return { names: new Set([...names, ...more]), steps: new Set(steps), taken: new Set(taken), subject, retry };
 }
 
 export function rejoin(cursor: Cursor, end: Cursor): void {

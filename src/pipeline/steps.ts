@@ -18,14 +18,14 @@ const loopTurnsDefault = 1000;
 
 type ControlKind = Exclude<keyof ControlSettings, 'index'>;
 
-const forCalls = ['retry', 'cost', 'cache', 'batch'];
+const forCalls = ['cost', 'cache', 'batch'];
 const forOutputs = ['pick', 'expect', 'warn', 'into'];
 /** Keys that would do nothing on a kind, and so are likelier meant for another step. */
 const idleKeys: Record<string, string[]> = {
-  set: ['timeout'],
+  call: ['retry'],
   wait: [...forOutputs, 'timeout'],
   stop: [...forOutputs, 'timeout', 'onError'],
-  split: [...forOutputs, 'onError'],
+  split: [...forOutputs, 'onError', 'retry'],
 };
 
 /** @param yields Given for the pipeline's own steps, where a `split` may stand. */
@@ -76,8 +76,9 @@ async function compileStep(
 
   const before = branchOf(cursor);
   const action = unit.kinds.get(kind ?? '');
+  const retrying = { ...settings, retry: { ...cursor.retry, ...settings.retry } };
   let body: Body | undefined;
-  if (action) body = await compileAction(unit, action, settings, at, before);
+  if (action) body = await compileAction(unit, action, retrying, at, before);
   else if (kind && kind !== 'index') {
     for (const key of [...forCalls, ...(idleKeys[kind] ?? [])].filter((each) => settings[each] !== undefined)) {
       source.mistakeInKey(
@@ -85,12 +86,14 @@ async function compileStep(
         `"${key}" does nothing on a ${kind} step; remove it, or move it to the step that it is for`,
       );
     }
+    cursor.retry = retrying.retry;
     body = await compileControl(unit, kind as ControlKind, settings as ControlSettings, [...at, kind], cursor);
+    cursor.retry = before.retry;
   }
   const step = compileCommon(unit, settings, at, before);
   cursor.steps.add(id);
   unit.identity.push(identityOf(settings, at));
-  if (kind === 'index') return compileIndex(unit, settings, step, at, before);
+  if (kind === 'index') return compileIndex(unit, retrying, step, at, before);
   return body && { ...step, timeoutMs: action ? undefined : settings.timeout, ...body };
 }
 

@@ -46,18 +46,25 @@ export class Concurrency {
   #pressed = false;
 
   private readonly ceiling: number;
+  readonly #stated: boolean;
 
   constructor(
     ceiling: number,
     private readonly clock: Clock,
   ) {
-    this.ceiling = Number.isFinite(ceiling) ? ceiling : ceilingDefault;
+    this.#stated = Number.isFinite(ceiling);
+    this.ceiling = this.#stated ? ceiling : ceilingDefault;
     this.limit = Math.min(initialLimit, ceiling);
   }
 
   /** A call had to wait for a slot. While none does, a higher limit would teach nothing. */
   pressed(): void {
     this.#pressed = true;
+  }
+
+  /** The service took work to do in its own time. Results may be long in coming, so a stated ceiling is trusted. */
+  accepted(): void {
+    if (this.#stated && this.#mode === 'climb') this.limit = Math.min(this.ceiling, this.limit + 1);
   }
 
   answered({ round, load, timeoutMs }: Parcel, ms: number, now: number): void {

@@ -105,6 +105,7 @@ export class Gate {
     else {
       this.#answered = true;
       if (outcome.type !== 'pending') this.#traffic.finish(parcel, outcome.type === 'output');
+      else if (!parcel.handle) this.#concurrency.accepted();
       // Its call began no gap when it was sent.
       if (keepsBeingRefused(parcel)) this.#sentAt = this.#clock.now();
       this.#referee.answered(parcel);

@@ -5,8 +5,6 @@ import type { Service, Trouble } from './service.js';
 /** Different documents that must fail in a row before the service is blamed. */
 const refusedWitnessesMin = 3;
 const failedWitnessesMin = 8;
-/** Errors from a service that has never answered well are more likely the requests' fault. */
-const strangerWitnessesMin = 64;
 /** A service that was never there, or never took the credentials, is more likely a mistake than an outage. */
 const strangerPatienceMs = 15_000;
 /** When every waiting document has failed in this outage, they may all be bad. They are given this long. */
@@ -104,18 +102,15 @@ export class Health {
     if (kind !== 'error') return true;
     // Errors come back sooner than answers, so the calls between them may yet succeed.
     const sequences = Array.from(this.#witnesses, ({ sequence }) => sequence);
-    if (othersInFlight > 0 && sequences.length < 0.8 * (Math.max(...sequences) - Math.min(...sequences))) return false;
-    if (this.answered) return true;
-    return [...this.#witnesses].reduce((sum, { members }) => sum + members, 0) >= strangerWitnessesMin;
+    return othersInFlight === 0 || sequences.length >= 0.8 * (Math.max(...sequences) - Math.min(...sequences));
   }
 
   /** When nothing is left to send: a doubted parcel whose trouble is, for want of other evidence, an outage. */
   lastWitness(): Parcel | undefined {
     const doubted = [...this.doubted];
     const many =
-      this.answered &&
       doubted.filter(({ suspect, sequence }) => !suspect && sequence > this.answeredSequence).length >=
-        failedWitnessesMin;
+      failedWitnessesMin;
     return doubted.find((parcel) => isBlameless(parcel) || (many && !parcel.suspect));
   }
 

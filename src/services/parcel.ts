@@ -10,8 +10,6 @@ export type Delivered = Exclude<Outcome, Trouble> | (Trouble & { final: boolean 
 export abstract class Parcel {
   /** Toward the service's rates. */
   cost = 0;
-  /** How many documents it speaks for. */
-  members = 1;
   timeoutMs = Number.POSITIVE_INFINITY;
   /** The least time before it is sent again after trouble. */
   resendDelayMs = 0;

@@ -151,3 +151,15 @@ test("a link in a reply gets the service's credentials only at its own origin", 
   expect(stub.calls[1]).toMatchObject({ path: '/v1/tasks/1', headers: service.headers });
   expect([storage.calls[0].url, storage.calls[0].headers.authorization]).toEqual(['/f?sig=a%2Fb', undefined]);
 });
+
+test('a stated ceiling is reached before the first work is done', async () => {
+  let submitted = 0;
+  const stub = await startStub(({ path }) => (path === '/submit' ? { id: ++submitted } : { done: submitted >= 20 }));
+  const http = {
+    path: '/submit',
+    body: {},
+    poll: { path: '/status/${handle.id}', every: '20ms', until: '${result.done}' },
+  };
+  const documents = Array.from({ length: 20 }, () => ({}));
+  expect((await callWith(stub, { http }, { documents, service: { concurrency: 20 } })).completed).toBe(20);
+});

@@ -97,3 +97,10 @@ test('the items of different documents share calls inside forEach', async () => 
   expect(run.replies).toEqual(documents.map(({ parts }) => parts.map((part) => part * 2)));
   expect(stub.calls.length).toBeLessThanOrEqual(25);
 });
+
+test('an item that is refused for good fails alone', { timeout: 240_000 }, async () => {
+  const stub = await startStub(({ body }) => (body.includes(1) ? reply(503) : body));
+  const step = { id: 'many', http: { service: 'nlp', body: '${batch}' }, batch: { item: '${doc.id}', size: 2 } };
+  const run = await runOnce({ services: { nlp: { url: stub.url } }, steps: [step] }, 40);
+  expect(run.results.filter(({ error }) => error)).toMatchObject([{ position: 1, error: { code: 'http.503' } }]);
+});

@@ -126,6 +126,10 @@ test.each([2, 10])('HTTP 500 for one document in %i is no outage', async (every)
   expect(run.calls).toHaveLength(200 + (2 * 200) / every);
 });
 
+test('HTTP 500 from the first call costs a small batch no attempt', async () => {
+  expect((await simulate(outage(faults[500], 0, 4000, healthy), { documents: 30 })).completed).toBe(30);
+});
+
 test('a service that only ever answers HTTP 500 fails its documents within a minute', async () => {
   const run = await simulate(faults[500], { documents: 200, attempts: 3 });
   expect([run.failed.length, run.ms < 60_000]).toEqual([200, true]);

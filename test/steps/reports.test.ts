@@ -56,3 +56,11 @@ test('an input that was emptied by accident keeps the results for the next run',
   expect((await runSteps(steps, numbered(5), { project })).summary.completed).toBe(5);
   expect(stub.calls).toHaveLength(5);
 });
+
+test('retry on a step that holds others is the default for those', async () => {
+  const stub = await startStub(() => ({}));
+  const ask = (id, more) => post(id, stub, {}, { expect: '${false}', onError: 'continue', ...more });
+  const steps = [ask('inherits'), ask('own', { retry: { attempts: 1 } })];
+  await runSteps([{ id: 'each', forEach: { in: [1], steps }, retry: { attempts: 2, delay: '1ms' } }]);
+  expect(stub.calls.map(({ path }) => path)).toEqual(['/inherits', '/inherits', '/own']);
+});
