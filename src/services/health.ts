@@ -40,6 +40,7 @@ export class Health {
   #stuckSequence = 0;
   /** And when it last answered. */
   #aliveSequence = 0;
+  #failuresInRow = 0;
   /** How often the call that ended the last outage had failed, until a first try is answered. */
   #usualTroubles = 0;
   readonly doubted = new Set<Parcel>();
@@ -63,6 +64,7 @@ export class Health {
   answer(parcel: Parcel, latestSequence: number): Parcel[] | undefined {
     this.reached = this.answered = true;
     this.#aliveSequence = latestSequence;
+    this.#failuresInRow = 0;
     this.answeredSequence = Math.max(this.answeredSequence, parcel.sequence);
     if (parcel.trouble === undefined) this.refusedShare *= 1 - shareWeight;
     if (this.#witnesses.size > 0) this.#witnesses.clear();
@@ -86,6 +88,7 @@ export class Health {
   witness(parcel: Parcel, { kind }: Trouble, othersInFlight: number): boolean {
     if (kind === 'unreachable') return true;
     this.reached = true;
+    this.#failuresInRow++;
     if (kind === 'refused' && parcel.troubles === 0 && !this.outage) {
       this.refusedShare += (1 - this.refusedShare) * shareWeight;
     }
@@ -102,7 +105,7 @@ export class Health {
     if (kind !== 'error') return true;
     // Errors come back sooner than answers, so the calls between them may yet succeed.
     const sequences = Array.from(this.#witnesses, ({ sequence }) => sequence);
-    return othersInFlight === 0 || sequences.length >= 0.8 * (Math.max(...sequences) - Math.min(...sequences));
+    return othersInFlight === 0 || this.#failuresInRow >= 0.8 * (Math.max(...sequences) - Math.min(...sequences));
   }
 
   /** When nothing is left to send: a doubted parcel whose trouble is, for want of other evidence, an outage. */

@@ -94,12 +94,10 @@ describe('isolation', () => {
 
 test("the threads ignore the parent's flags and time zone, and let it exit once scripts are done", () => {
   const program = `
-    import { compileScript } from '#dist/expression/script.js';
-    import { compileTemplate } from '#dist/expression/template.js';
-    const limits = { expressionMs: 30000, expressionMemoryBytes: 1e8, documentBytes: 1e6 };
-    const scope = { clock: 0, seed: '' };
-    console.log(compileTemplate('\${new Date().getHours()}', { limits, missing: 'error', salt: '' }).evaluate(scope));
-    compileScript('return 7', '').run(scope, { timeMs: 600000, memoryBytes: 1e8, documentBytes: 1e6 }).then(console.log);`;
+    import { testPipeline } from '#dist/testing.js';
+    const steps = [{ id: 'hour', set: '\${new Date(0).getHours()}' }, { id: 'seven', script: 'return 7', timeout: '10m' }];
+    const { outputs } = await testPipeline({ steps, output: '\${steps.hour}\\n\${steps.seven}' }, { documents: [{}] });
+    console.log(outputs[0]);`;
   const options = { encoding: 'utf8', timeout: 60_000, env: { TZ: 'Asia/Tokyo' } };
   expect(execFileSync(process.execPath, ['--input-type=module', '-e', program], options)).toBe('0\n7\n');
 });
