@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { openSqliteStore } from '../store/sqlite/store.js';
+import { databasePath, openSqliteStore } from '../store/sqlite/store.js';
 import { StoreError } from '../store/store.js';
 import { retireSuperseded } from './choose.js';
 import { removeAbandonedSpools } from './inputs.js';
@@ -37,7 +37,7 @@ export async function clean({ data = defaultDataFolder, ...options }: CleanOptio
 }
 
 async function cleanFolder(data: string, { all, keepCache, onNotice }: CleanOptions): Promise<Cleaned> {
-  if (!existsSync(join(data, 'millrace.db'))) return { batches: 0, kept: 0, cached: 0, bytes: 0 };
+  if (!existsSync(databasePath(data))) return { batches: 0, kept: 0, cached: 0, bytes: 0 };
   const onWait = (holder: string) => onNotice?.(`Waiting for ${holder}, which is using ${data}.`);
   const store = await openSqliteStore(data, { purpose: 'clean', onWait });
   try {

@@ -1,5 +1,6 @@
 import { fstatSync, realpathSync, type Stats, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import { databasePath } from '../store/sqlite/store.js';
 import { type RunOptions, UsageError } from './options.js';
 
 export function statOf(path: string): Stats | undefined {
@@ -30,7 +31,7 @@ export function refuseOverwrite(
       id: identify(typeof input === 'string' || !('stream' in input) ? input : input.stream),
     })),
     ...definitionFiles.map((file) => ({ what: 'its pipeline', id: identify(file) })),
-    { what: 'its database', id: identify(join(data, 'millrace.db')) },
+    { what: 'its database', id: identify(databasePath(data)) },
   ];
   const outputId = identify(options.output);
   const failedId = identify(failed);

@@ -40,6 +40,8 @@ export interface RetryPolicy {
   maxDelayMs: number;
 }
 
+export const defaultRetry: Readonly<RetryPolicy> = { attempts: 5, delayMs: 500, maxDelayMs: 60_000 };
+
 export interface ActionNode<Work = unknown> extends Step {
   kind: 'action';
   work: Work;

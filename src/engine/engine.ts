@@ -92,9 +92,7 @@ export class Engine implements JobHost {
   }
 
   submit(input: JsonObject, position: number, bytes: number): void {
-    const { plan, batch } = this.options;
-    const placement = { pipelineId: batch.pipelineId, batchId: batch.id, position, parentId: undefined };
-    const held = this.#create(this.#nextJobId++, plan, placement, ownOrigin(input), undefined);
+    const held = this.#create(this.#nextJobId++, this.options.plan, this.#place(position), ownOrigin(input), undefined);
     this.reweigh(held, bytes);
     this.apply(held, { type: 'wake' });
   }
@@ -102,10 +100,9 @@ export class Engine implements JobHost {
   /** Takes up a stored job. One that failed is retried from the step that failed. */
   async resume(id: number): Promise<void> {
     this.#room.enter(false);
-    const { plan, batch, journal } = this.options;
+    const { plan, journal } = this.options;
     const { events, version, position, bytes } = await journal.load(id);
-    const placement = { pipelineId: batch.pipelineId, batchId: batch.id, position, parentId: undefined };
-    const held = this.#hold(id, restoreJob(events), plan, placement, undefined);
+    const held = this.#hold(id, restoreJob(events), plan, this.#place(position), undefined);
     held.version = version;
     this.reweigh(held, bytes);
     this.apply(held, { type: 'resume' });
@@ -237,6 +234,11 @@ export class Engine implements JobHost {
     // Cancelling reads no steps, so any plan will do.
     else
       this.#committer.waitFor(this.#loading.get(id) ?? this.#attach(id, parent.held.plan, placement, origin, parent));
+  }
+
+  #place(position: number | undefined): Placement {
+    const { batch } = this.options;
+    return { pipelineId: batch.pipelineId, batchId: batch.id, position, parentId: undefined };
   }
 
   #create(id: number, plan: RunnablePlan, placement: Placement, origin: Origin, parent: Parent | undefined): HeldJob {

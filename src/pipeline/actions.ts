@@ -1,4 +1,4 @@
-import type { ActionNode, Evaluate, RetryPolicy, Step } from '../core/plan.js';
+import { type ActionNode, defaultRetry, type Evaluate, type RetryPolicy, type Step } from '../core/plan.js';
 import type { Batching, Work } from '../engine/action.js';
 import type { Read } from '../expression/reads.js';
 import type { Endpoint } from '../http/endpoint.js';
@@ -15,7 +15,6 @@ import type { Unit } from './unit.js';
 const defaults = {
   timeoutMs: 5 * 60_000,
   pendingTimeoutMs: 60 * 60_000,
-  retry: { attempts: 5, delay: 500, maxDelay: 60_000 },
   batch: { size: 32, wait: 20 },
 };
 
@@ -46,12 +45,6 @@ export async function compileAction(
       'the request never reads ${batch}, the list of the items that share the call',
     );
   }
-  if (settings.cost === undefined && (batch?.cost || endpoint.service.rates.some(({ of }) => of === 'cost'))) {
-    unit.source.mistakeInKey(
-      [...at, 'id'],
-      'a limit on cost applies to this step, so it needs "cost" (0 if it is free)',
-    );
-  }
   const callTimeoutMs = built.polls ? (endpoint.timeoutMs ?? timeout) : (timeout ?? endpoint.timeoutMs);
   return {
     kind: 'action',
@@ -62,7 +55,7 @@ export async function compileAction(
       service: endpoint.service,
       timeoutMs: built.timesItself ? Number.POSITIVE_INFINITY : (callTimeoutMs ?? defaults.timeoutMs),
       pendingTimeoutMs: timeout ?? Math.max(endpoint.timeoutMs ?? 0, defaults.pendingTimeoutMs),
-      cost: compileCost(unit, settings.cost, [...at, 'cost'], place),
+      cost: compileCost(unit, settings, endpoint, at, place),
       cacheMs: cache === true ? Number.POSITIVE_INFINITY : cache || 0,
       reusable: cache !== false,
       batching: batch && compileBatching(unit, batch, [...at, 'batch'], place, reads),
@@ -71,13 +64,12 @@ export async function compileAction(
 }
 
 export function retryPolicy(settings: StepSettings, endpoint: Endpoint): RetryPolicy {
-  const retry = { ...defaults.retry, ...endpoint.retry, ...settings.retry } as typeof defaults.retry;
-  const maxDelayGiven = settings.retry?.maxDelay ?? endpoint.retry?.maxDelay;
-  return {
-    attempts: retry.attempts,
-    delayMs: retry.delay,
-    maxDelayMs: maxDelayGiven ?? Math.max(retry.delay, retry.maxDelay),
-  };
+  const {
+    attempts = defaultRetry.attempts,
+    delay = defaultRetry.delayMs,
+    maxDelay,
+  } = { ...endpoint.retry, ...settings.retry };
+  return { attempts, delayMs: delay, maxDelayMs: maxDelay ?? Math.max(delay, defaultRetry.maxDelayMs) };
 }
 
 export function findService(unit: Unit, name: string, at: Path): Endpoint {
@@ -119,12 +111,19 @@ function createContext(unit: Unit, settings: StepSettings, base: Path, place: Cu
 
 export function compileCost(
   unit: Unit,
-  cost: string | number | undefined,
+  { cost, batch }: StepSettings,
+  endpoint: Endpoint,
   at: Path,
   place: Place,
 ): Evaluate<number> | undefined {
+  if (cost === undefined && (batch?.cost || endpoint.service.rates.some(({ of }) => of === 'cost'))) {
+    unit.source.mistakeInKey(
+      [...at, 'id'],
+      'a limit on cost applies to this step, so it needs "cost" (0 if it is free)',
+    );
+  }
   if (typeof cost !== 'string') return cost === undefined ? undefined : () => cost;
-  const template = unit.expressions.expression(cost, at, place, 'error');
+  const template = unit.expressions.expression(cost, [...at, 'cost'], place, 'error');
   return (scope) => {
     const value = template.evaluate(scope);
     const amount = value instanceof ExactNumber ? Number(value.text) : value;

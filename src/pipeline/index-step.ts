@@ -27,12 +27,6 @@ export function compileIndex(unit: Unit, settings: StepSettings, step: Step, at:
   const endpoint = findService(unit, service, [...at, 'index', 'service']);
   if (!endpoint.declared)
     unit.source.mistake([...at, 'index', 'service'], `service "${service}" needs "url" or "discover"`);
-  if (settings.cost === undefined && endpoint.service.rates.some(({ of }) => of === 'cost')) {
-    unit.source.mistakeInKey(
-      [...at, 'id'],
-      'a limit on cost applies to this step, so it needs "cost" (0 if it is free)',
-    );
-  }
   checkSettings(unit, settings, own, at, place);
 
   const name = template('name', own.name);
@@ -52,7 +46,7 @@ export function compileIndex(unit: Unit, settings: StepSettings, step: Step, at:
   const action = (work: Work): Omit<ActionNode<Work>, keyof Step> => ({
     kind: 'action',
     retry: retryPolicy(settings, endpoint),
-    work: { ...work, cost: compileCost(unit, settings.cost, [...at, 'cost'], place) },
+    work: { ...work, cost: compileCost(unit, settings, endpoint, at, place) },
   });
 
   if (documents === undefined) {

@@ -1,10 +1,9 @@
-import type { ActionNode } from '../../core/plan.js';
+import { type ActionNode, defaultRetry } from '../../core/plan.js';
 import type { Work } from '../../engine/action.js';
 import type { Endpoint } from '../../http/endpoint.js';
 import { bulkWork } from '../../steps/index/bulk.js';
 import { getMember, type JsonObject } from '../../value/json.js';
 import type { Scope } from '../../value/scope.js';
-import { retry } from './module.js';
 import type { IndexSettings } from './pipeline-settings.js';
 import { itemSuffix } from './pivot.js';
 import { textOf } from './template.js';
@@ -29,7 +28,7 @@ export function indexStep(
     };
   };
   const work = bulkWork({ label: id, endpoint, record, legacyType: documentType, size: bulkSize });
-  return { kind: 'action', id, retry, work };
+  return { kind: 'action', id, retry: defaultRetry, work };
 }
 
 export function idOf(record: JsonObject): string | undefined {

@@ -1,4 +1,4 @@
-import type { ActionNode, Evaluate, Node } from '../../core/plan.js';
+import { type ActionNode, defaultRetry, type Evaluate, type Node } from '../../core/plan.js';
 import type { Work } from '../../engine/action.js';
 import type { Endpoint } from '../../http/endpoint.js';
 import { getMember, type Json, type JsonObject } from '../../value/json.js';
@@ -7,8 +7,6 @@ import { pivotSteps } from './pivot.js';
 import { byPattern, bySelection, compileCondition } from './reply.js';
 import type { ServiceSettings } from './service-settings.js';
 import { textOf } from './template.js';
-
-export const retry = { attempts: 5, delayMs: 500, maxDelayMs: 60_000 };
 
 /** The steps of one module. */
 export function moduleSteps(id: string, settings: ServiceSettings, endpoint: Endpoint): Node<Work>[] {
@@ -20,7 +18,11 @@ export function moduleSteps(id: string, settings: ServiceSettings, endpoint: End
   const call: ActionNode<Work> = {
     kind: 'action',
     id,
-    retry: { ...retry, delayMs: Math.max(retry.delayMs, delayMs), maxDelayMs: Math.max(retry.maxDelayMs, delayMs) },
+    retry: {
+      ...defaultRetry,
+      delayMs: Math.max(defaultRetry.delayMs, delayMs),
+      maxDelayMs: Math.max(defaultRetry.maxDelayMs, delayMs),
+    },
     work: {
       label: id,
       action: compileCall(settings, endpoint),

@@ -15,10 +15,14 @@ const retiredBytesMax = 64 * 1024 * 1024;
 const setStatus = 'UPDATE batches SET status = ? WHERE id = ?';
 const dropSpares = 'DELETE FROM spares WHERE lineage = ?';
 
+export function databasePath(folder: string): string {
+  return join(folder, 'millrace.db');
+}
+
 export async function openSqliteStore(folder: string, lock: LockOptions): Promise<Store> {
   await mkdir(folder, { recursive: true, mode: 0o700 });
   const unlock = await lockFolder(folder, lock);
-  const path = join(folder, 'millrace.db');
+  const path = databasePath(folder);
   let database: Database.Database | undefined;
   let writer: Writer | undefined;
   try {
