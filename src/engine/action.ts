@@ -1,7 +1,7 @@
 import type { Verdict } from '../core/commands/settle.js';
 import type { Evaluate, Plan } from '../core/plan.js';
 import type { Outcome, Service, Trouble } from '../services/service.js';
-import type { Blobs } from '../store/store.js';
+import type { Blobs } from '../store/blobs.js';
 import type { Json } from '../value/json.js';
 import type { Scope } from '../value/scope.js';
 

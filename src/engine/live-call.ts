@@ -1,7 +1,7 @@
 import { causeOf } from '../core/finish.js';
 import type { Clock } from '../services/clock.js';
 import type { Outcome } from '../services/service.js';
-import type { Blobs } from '../store/store.js';
+import type { Blobs } from '../store/blobs.js';
 import { formatDuration } from '../value/duration.js';
 import { Fault } from '../value/fault.js';
 import type { Json } from '../value/json.js';

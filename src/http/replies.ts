@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { unescape as decodePercent } from 'node:querystring';
 import { promisify } from 'node:util';
 import { brotliDecompress, unzip } from 'node:zlib';
-import type { BlobRef, Blobs } from '../store/store.js';
+import type { BlobRef, Blobs } from '../store/blobs.js';
 import { Fault } from '../value/fault.js';
 import type { Json } from '../value/json.js';
 import { tooLarge } from '../value/limits.js';

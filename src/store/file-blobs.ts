@@ -1,13 +1,18 @@
-import { hash, randomUUID } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
-import { mkdir, open, readdir, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { mkdir, open, rename, rm, stat, utimes, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Fault } from '../value/fault.js';
-import type { Blobs } from './store.js';
+import { type BlobStore, isBlobKey, type OpenBlob, scratchPath, sweepFolder } from './blobs.js';
 
 /** Blobs as files in one folder, each named by the SHA-256 of its bytes. */
-export class FileBlobs implements Blobs {
-  constructor(private readonly folder: string) {}
+export class FileBlobs implements BlobStore {
+  /** On the same file system, so that a finished file moves in by its name alone. */
+  readonly scratch: string;
+
+  constructor(private readonly folder: string) {
+    this.scratch = join(folder, 'partial');
+  }
 
   static async open(folder: string): Promise<FileBlobs> {
     await mkdir(folder, { recursive: true, mode: 0o700 });
@@ -16,33 +21,44 @@ export class FileBlobs implements Blobs {
 
   async put(bytes: Uint8Array): Promise<string> {
     const key = hash('sha256', bytes);
-    const partial = join(this.folder, `${randomUUID()}.partial`);
+    const partial = await scratchPath(this);
     try {
-      await writeFile(partial, bytes, { flush: true, mode: 0o600 });
-      await rename(partial, join(this.folder, key));
+      await writeFile(partial, bytes, { mode: 0o600 });
+      await this.putFile(partial, key);
     } catch (error) {
       await rm(partial, { force: true });
       throw error;
     }
-    // The name must be on disk before a journal refers to it. Windows cannot open a folder, and needs no such sync.
-    if (process.platform !== 'win32') {
-      const folder = await open(this.folder);
-      await folder.sync().finally(() => folder.close());
-    }
     return key;
   }
 
-  async open(key: string): ReturnType<Blobs['open']> {
-    const path = join(this.folder, key);
-    // The key comes from a document, so it must not be able to name another file.
-    const found = /^[0-9a-f]{64}$/.test(key) ? await stat(path).catch(() => undefined) : undefined;
-    if (!found) throw new Fault('blob', 'the document names a blob that is not in the data folder');
-    return { size: found.size, read: () => createReadStream(path) };
+  async putFile(path: string, key: string): Promise<void> {
+    const now = new Date();
+    await utimes(path, now, now);
+    await sync(path, 'r+');
+    await rename(path, join(this.folder, key));
+    // The name must be on disk before a journal refers to it. Windows cannot open a folder, and needs no such sync.
+    if (process.platform !== 'win32') await sync(this.folder, 'r');
   }
 
-  async keepOnly(inUse: (key: string) => boolean): Promise<void> {
-    for (const name of await readdir(this.folder)) {
-      if (/^[0-9a-f]{64}$|\.partial$/.test(name) && !inUse(name)) await rm(join(this.folder, name));
-    }
+  async open(key: string): Promise<OpenBlob> {
+    const path = join(this.folder, key);
+    // The key comes from a document, so it must not be able to name another file.
+    const found = isBlobKey(key) ? await stat(path).catch(() => undefined) : undefined;
+    if (!found) throw new Fault('blob', 'the document names a blob that is not in the data folder');
+    return {
+      size: found.size,
+      read: (range) => createReadStream(path, range && { start: range.start, end: range.end - 1 }),
+    };
   }
+
+  async keepOnly(inUse: (key: string) => boolean | Promise<boolean>, spareFrom?: number): Promise<void> {
+    await sweepFolder(this.folder, spareFrom, (name) => !isBlobKey(name) || inUse(name));
+    await sweepFolder(this.scratch, spareFrom);
+  }
+}
+
+async function sync(path: string, flags: string): Promise<void> {
+  const file = await open(path, flags);
+  await file.sync().finally(() => file.close());
 }

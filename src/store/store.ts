@@ -1,5 +1,6 @@
 import type { EndStatus, JobEvent } from '../core/events.js';
 import type { Json } from '../value/json.js';
+import type { Blobs } from './blobs.js';
 
 export type JobStatus = EndStatus | 'running';
 
@@ -117,16 +118,6 @@ export interface Batches {
   dropCache(now: number, which: 'expired' | 'all'): Promise<number>;
   /** Frees whatever nothing refers to. No job may be running. */
   sweep(): Promise<void>;
-}
-
-/** Bytes in a document. */
-export type BlobRef = { $blob: string; size: number; mediaType: string; name?: string };
-
-export interface Blobs {
-  /** On disk when it resolves. Gives the key, which is the SHA-256 of the bytes. */
-  put(bytes: Uint8Array): Promise<string>;
-  /** Throws a Fault if there is no such blob. */
-  open(key: string): Promise<{ size: number; read(): AsyncIterable<Uint8Array> }>;
 }
 
 export interface Store extends Journal, Batches {

@@ -48,7 +48,7 @@ test('sweeping frees what a retired batch alone used, and shrinks the file', asy
   await store.retireBatch(old);
   await store.sweep();
   expect(sizeOf(folder)).toBeLessThan(megabyte / 2);
-  expect(readdirSync(join(folder, 'blobs')).sort()).toEqual([keptBlob, cachedBlob].sort());
+  expect(readdirSync(join(folder, 'blobs')).sort()).toEqual([keptBlob, cachedBlob, 'partial'].sort());
   expect(await store.batches()).toEqual([current]);
   await expect(store.load(1)).rejects.toThrow('not in the store');
   expect(await resultsOf(store, 2)).toEqual([shared]);

@@ -29,7 +29,9 @@ export function withLocalFiles(call: Call): Call {
     onAbort: (listener) => call.onAbort(listener),
     heartbeat: (progress) => call.heartbeat(progress),
     blobs: {
+      scratch: call.blobs.scratch,
       put: (bytes) => call.blobs.put(bytes),
+      putFile: (path, key) => call.blobs.putFile(path, key),
       open: async (path) => ({
         size: inspect(path).size,
         async *read() {

@@ -2,9 +2,9 @@ import { hash } from 'node:crypto';
 import { encodePair, wellFormed } from '../../http/encode.js';
 import type { WireRequest } from '../../http/exchange.js';
 import { isJsonType } from '../../http/replies.js';
-import type { BlobRef, Blobs } from '../../store/store.js';
+import { type BlobRef, type Blobs, isBlobRef } from '../../store/blobs.js';
 import { Fault } from '../../value/fault.js';
-import { describeType, getMember, isObject, type Json, type JsonObject } from '../../value/json.js';
+import { describeType, isObject, type Json, type JsonObject } from '../../value/json.js';
 import { stringify, toText } from '../../value/stringify.js';
 
 /** Text, or a sequence of text and blobs that is streamed. */
@@ -82,10 +82,6 @@ export async function openStreamed(
 export function asObject(value: Json, key: string): JsonObject {
   if (isObject(value)) return value;
   throw new Fault('request', `"${key}" must be a mapping, not ${describeType(value)}`);
-}
-
-function isBlobRef(value: Json): value is BlobRef {
-  return isObject(value) && typeof getMember(value, '$blob') === 'string';
 }
 
 function mediaTypeOf(value: Json | undefined): string {
