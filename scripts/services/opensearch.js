@@ -1,6 +1,7 @@
 import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { installFromConda } from './conda.js';
+import { freePorts } from './ports.js';
 
 const homeIn = (prefix) => join(prefix, 'libexec', 'opensearch');
 
@@ -11,21 +12,19 @@ export const install = () =>
 const settings = {
   'discovery.type': 'single-node',
   'network.host': '127.0.0.1',
-  // The system chooses the ports, and the server writes them among its logs.
-  'http.port': 0,
   'transport.port': 0,
-  'node.portsfile': true,
   'cluster.routing.allocation.disk.threshold_enabled': false,
   // Low enough for a test to draw a real 413.
   'http.max_content_length': '10mb',
 };
 
-export function configure(prefix, folder) {
+export async function configure(prefix, folder) {
+  const { port } = await freePorts('port');
   const home = homeIn(prefix);
   const [config, logs, temporary] = ['config', 'logs', 'tmp'].map((name) => join(folder, name));
   for (const path of [config, logs, temporary]) mkdirSync(path);
   copyFileSync(join(home, 'config', 'log4j2.properties'), join(config, 'log4j2.properties'));
-  const lines = Object.entries({ ...settings, 'path.logs': logs }).map(
+  const lines = Object.entries({ ...settings, 'http.port': port, 'path.logs': logs }).map(
     ([key, value]) => `${key}: ${JSON.stringify(value)}\n`,
   );
   writeFileSync(join(config, 'opensearch.yml'), lines.join(''));
@@ -34,8 +33,8 @@ export function configure(prefix, folder) {
   const options = shipped.filter((line) => !/logs\/|HeapDump/.test(line));
   writeFileSync(join(config, 'jvm.options'), options.join('\n'));
   return {
-    command: join(home, 'bin', 'opensearch'),
-    args: [`-Epath.data=${join(folder, 'data')}`],
+    url: `http://127.0.0.1:${port}`,
+    run: [join(home, 'bin', 'opensearch'), `-Epath.data=${join(folder, 'data')}`],
     env: {
       OPENSEARCH_JAVA_HOME: join(prefix, 'lib', 'jvm'),
       OPENSEARCH_PATH_CONF: config,
@@ -44,9 +43,8 @@ export function configure(prefix, folder) {
   };
 }
 
-export async function address(folder) {
-  const url = `http://${readFileSync(join(folder, 'logs', 'http.ports'), 'utf8').split('\n')[0]}`;
+export async function isReady({ url }) {
   const health = await fetch(`${url}/_cluster/health?wait_for_status=green&timeout=5s`);
   await health.arrayBuffer();
-  return health.ok ? url : undefined;
+  return health.ok;
 }

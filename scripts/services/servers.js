@@ -1,19 +1,25 @@
-import { spawn, spawnSync } from 'node:child_process';
+import { execFile, spawn, spawnSync } from 'node:child_process';
 import { chmodSync, closeSync, mkdirSync, mkdtempSync, openSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { promisify } from 'node:util';
 import { handOver, serverAccount, withinReach } from './account.js';
+import * as kafka from './kafka.js';
 import * as opensearch from './opensearch.js';
+import * as postgres from './postgres.js';
+import * as rabbitmq from './rabbitmq.js';
+import * as s3 from './s3.js';
 
 /**
  * A server's module exports:
  * - `install()`, which gives the installation's folder;
- * - `configure(prefix, folder)`, which writes its settings and gives `{command, args, env}`. The process's command line
- *   must name `folder`, as that tells it from a later process with the same id;
- * - `address(folder)`, which gives its URL once it is ready, and until then nothing or an error.
+ * - `configure(prefix, folder)`, which writes its settings and gives its `url` and the command to `run`. That must name
+ *   `folder`, which tells the process from a later one with the same id. It may also give `env`, a command to `prepare`
+ *   the folder, a `killSignal`, `details` for tests, and the `litter` that the server leaves outside its folder;
+ * - `isReady(server, output)`, which until then gives false or an error.
  */
-const modules = { opensearch };
+const modules = { postgres, kafka, rabbitmq, opensearch, s3 };
 const startMsMax = 180_000;
 
 export const serverNames = Object.keys(modules);
@@ -22,70 +28,90 @@ export const addressVariable = (name) => `MILLRACE_${name.toUpperCase()}_URL`;
 
 export const installServer = (name) => modules[name].install();
 
-/** Starts an empty server that outlives this process. `onSpawn` gets what `stopServer` needs before the long wait. */
+/**
+ * Starts an empty server that outlives this process, and gives an object with its `url` and `details`. `onSpawn` gets
+ * that object before the long wait.
+ */
 export async function startServer(name, { onSpawn = (_server) => {} } = {}) {
-  const { install, configure, address } = modules[name];
-  const installed = install();
+  const installed = installServer(name);
   const account = serverAccount();
   const scratch = mkdtempSync(join(tmpdir(), `millrace-${name}-`));
-  const server = { scratch, pid: undefined };
+  const server = { name, scratch, pid: undefined };
   try {
     chmodSync(scratch, 0o755);
     const folder = join(scratch, 'server');
     mkdirSync(folder, { mode: 0o700 });
-    const { command, args, env } = await configure(withinReach(installed, join(scratch, 'prefix'), account), folder);
+    const prefix = withinReach(installed, join(scratch, 'prefix'), account);
+    const { prepare, env, ...rest } = await modules[name].configure(prefix, folder);
     handOver(folder, account);
-
-    const logFile = join(scratch, 'output.log');
-    const log = openSync(logFile, 'w');
-    const child = spawn(command, args, {
-      ...account,
-      cwd: folder,
-      env: { PATH: process.env.PATH, HOME: folder, ...env },
-      detached: true,
-      stdio: ['ignore', log, log],
-    });
-    closeSync(log);
-    child.unref();
-    let ending;
-    child.on('error', (error) => {
-      ending = error.message;
-    });
-    child.on('exit', (status, signal) => {
-      ending = `it ended with ${signal ?? `status ${status}`}`;
-    });
-    server.pid = child.pid;
-    onSpawn(server);
-
-    for (const deadline = Date.now() + startMsMax; !ending && Date.now() < deadline; await sleep(200)) {
-      const url = await address(folder).catch(() => undefined);
-      if (url) return { ...server, url };
-    }
-    const output = readFileSync(logFile, 'utf8').slice(-4000);
-    throw new Error(`${name} did not start: ${ending ?? 'it was not ready in time'}.\n${output}`);
+    const options = { ...account, cwd: folder, env: { PATH: process.env.PATH, HOME: folder, ...env } };
+    Object.assign(server, rest, { options });
+    if (prepare) await promisify(execFile)(prepare[0], prepare.slice(1), options);
+    await launch(server, onSpawn);
+    return server;
   } catch (error) {
     await stopServer(server);
     throw error;
   }
 }
 
+async function launch(server, onSpawn) {
+  const logFile = join(server.scratch, 'output.log');
+  const log = openSync(logFile, 'w');
+  const [command, ...args] = server.run;
+  const child = spawn(command, args, { ...server.options, detached: true, stdio: ['ignore', log, log] });
+  closeSync(log);
+  child.unref();
+  let ending;
+  child.on('error', (error) => {
+    ending = error.message;
+  });
+  child.on('exit', (status, signal) => {
+    ending = `it ended with ${signal ?? `status ${status}`}`;
+  });
+  server.pid = child.pid;
+  onSpawn?.(server);
+
+  const output = () => readFileSync(logFile, 'utf8');
+  const isReady = async () => modules[server.name].isReady(server, output());
+  for (const deadline = Date.now() + startMsMax; !ending && Date.now() < deadline; await sleep(200)) {
+    if (await isReady().catch(() => false)) return;
+  }
+  throw new Error(`${server.name} did not start: ${ending ?? 'it was not ready in time'}.\n${output().slice(-4000)}`);
+}
+
+/** Crashes the server. Its data stays, for `restartServer`. */
+export async function killServer(server) {
+  signal(server);
+  while (isRunning(server)) await sleep(50);
+}
+
+/** Crashes the server if it runs, and starts it again with the same data and ports. */
+export async function restartServer(server) {
+  await killServer(server);
+  await launch(server);
+}
+
 /** Its data is thrown away, so there is nothing to shut down gently. */
 export async function stopServer(server) {
-  killServer(server);
-  while (isRunning(server)) await sleep(50);
-  rmSync(server.scratch, { recursive: true, force: true, maxRetries: 5 });
+  await killServer(server);
+  discard(server);
 }
 
 /** Ends the server when this process does, even if that is interrupted. For `onSpawn`. */
 export function stopAtExit(server) {
   process.on('exit', () => {
-    killServer(server);
-    rmSync(server.scratch, { recursive: true, force: true, maxRetries: 5 });
+    signal(server);
+    discard(server);
   });
 }
 
-function killServer(server) {
-  if (isRunning(server)) process.kill(-server.pid, 'SIGKILL');
+function discard({ scratch, litter = [] }) {
+  for (const path of [scratch, ...litter]) rmSync(path, { recursive: true, force: true, maxRetries: 5 });
+}
+
+function signal(server) {
+  if (isRunning(server)) process.kill(-server.pid, server.killSignal ?? 'SIGKILL');
 }
 
 function isRunning({ pid, scratch }) {
