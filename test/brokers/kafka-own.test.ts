@@ -1,0 +1,59 @@
+import { inspect } from 'node:util';
+import { expect, test } from 'vitest';
+import { KafkaProducer } from '../../src/brokers/kafka/producer.js';
+import { describeWithOwn } from '../support/servers.js';
+import { closedAfter, freshName, kafkaAt, numbers, until } from './support.js';
+
+describeWithOwn('kafka', 'a guarded or failing Kafka', (server) => {
+  const login = (mechanism, password = server.details.password) => ({
+    mechanism,
+    username: server.details.username,
+    password,
+  });
+
+  test.each([
+    ['tls', ({ cert, key }) => ({ tls: { ca: cert, cert, key } })],
+    ['sasl', () => ({ sasl: login('plain') })],
+    ['sasl', () => ({ sasl: login('scram-sha-256') })],
+    ['secure', ({ cert }) => ({ tls: { ca: cert }, sasl: login('scram-sha-512') })],
+  ])('works through the %s listener', async (listener, settings) => {
+    const kafka = kafkaAt(server.details[listener], settings(server.details));
+    const topic = freshName();
+    await kafka.publish(topic, ['a']);
+    const reader = kafka.read(topic);
+    await until(() => expect(reader.values()).toEqual(['a']));
+  });
+
+  test.each([
+    ['a wrong password', 'sasl', () => ({ sasl: login('plain', 'not-the-password') })],
+    ['a wrong SCRAM password', 'sasl', () => ({ sasl: login('scram-sha-256', 'not-the-password') })],
+    ['an unknown authority', 'secure', () => ({ tls: true, sasl: login('plain', 'not-the-password') })],
+  ])('is final about %s, and keeps the password to itself', async (_, listener, settings) => {
+    const kafka = kafkaAt(server.details[listener], settings());
+    for (const attempt of [kafka.publish('any', ['a']), kafka.read('any').ready].map((done) => done.catch((e) => e))) {
+      expect(await attempt).toMatchObject({ code: 'denied', passing: false });
+      expect(inspect(await attempt, { depth: null })).not.toContain('not-the-password');
+    }
+  });
+
+  test('carries on after a crash, and loses nothing', async () => {
+    const kafka = kafkaAt(server.url);
+    const [topic, group] = [await kafka.topic({ partitions: 2 }), freshName()];
+    const reader = kafka.read(topic, { group });
+    await kafka.publish(topic, numbers(100));
+    await until(() => expect(reader.records).toHaveLength(100));
+    await server.kill();
+
+    const impatient = closedAfter(new KafkaProducer(kafka.settings, { patienceMs: 0 }));
+    await expect(impatient.publish({ topic, value: 'x' })).rejects.toMatchObject({
+      code: 'unavailable',
+      passing: true,
+    });
+    await kafka.read(topic).close();
+    await Promise.all([kafka.publish(topic, numbers(100, 100)), server.restart()]);
+    await impatient.publish({ topic, value: '200' });
+    await until(() => expect(new Set(reader.values())).toEqual(new Set(numbers(201))));
+    expect(reader.troubles.map(({ passing }) => passing)).toContain(true);
+    expect(reader.troubles.filter(({ passing }) => !passing)).toEqual([]);
+  }, 180_000);
+});
