@@ -19,7 +19,7 @@ export * as fields from './steps/fields.js';
 export type { FunctionContext, StepFunction } from './steps/function.js';
 export { type BuiltStep, defineStep, type StepContext, type StepKind } from './steps/kind.js';
 export type { BlobRef, Blobs } from './store/blobs.js';
-export { StoreError } from './store/store.js';
+export { StoreError } from './store/store-error.js';
 export type { Change } from './value/change.js';
 export { Fault } from './value/fault.js';
 export { ExactNumber, type Json, type JsonObject } from './value/json.js';

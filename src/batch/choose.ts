@@ -1,7 +1,7 @@
 import { createHmac } from 'node:crypto';
 import { reusableResults } from '../engine/reuse.js';
 import type { Pipeline } from '../pipeline/load.js';
-import type { Batch, Store } from '../store/store.js';
+import type { Batch, RunStore } from '../store/runs.js';
 import { formatDuration } from '../value/duration.js';
 import type { Inputs } from './inputs.js';
 import type { RunOptions } from './options.js';
@@ -15,7 +15,7 @@ export interface Choice {
 
 /** Resumes the last batch of this pipeline and input, or starts a new one in its place, and says which. */
 export async function chooseBatch(
-  store: Store,
+  store: RunStore,
   pipeline: Pipeline,
   inputs: Inputs,
   options: RunOptions,
@@ -60,7 +60,7 @@ export async function chooseBatch(
   return { batch, resumed: false, retired: (await retireSuperseded(store)) || tidied };
 }
 
-export async function retireSuperseded(store: Store): Promise<boolean> {
+export async function retireSuperseded(store: RunStore): Promise<boolean> {
   const doomed = (await store.batches()).filter(({ status }) => status === 'donor' || status === 'superseded');
   for (const batch of doomed) await store.retireBatch(batch, batch.status === 'donor' ? reusableResults : undefined);
   return doomed.length > 0;

@@ -1,12 +1,13 @@
 import { existsSync } from 'node:fs';
 import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { databasePath, openSqliteStore } from '../store/sqlite/store.js';
-import { StoreError } from '../store/store.js';
+import { defaultDataFolder, openStore } from '../store/open.js';
+import { RunStore } from '../store/runs.js';
+import { databasePath } from '../store/sqlite/database.js';
+import { StoreError } from '../store/store-error.js';
 import { retireSuperseded } from './choose.js';
 import { removeAbandonedSpools } from './inputs.js';
 import { interruptionOf } from './interruption.js';
-import { defaultDataFolder } from './run.js';
 
 export interface CleanOptions {
   data?: string | undefined;
@@ -39,7 +40,7 @@ export async function clean({ data = defaultDataFolder, ...options }: CleanOptio
 async function cleanFolder(data: string, { all, keepCache, onNotice }: CleanOptions): Promise<Cleaned> {
   if (!existsSync(databasePath(data))) return { batches: 0, kept: 0, cached: 0, bytes: 0 };
   const onWait = (holder: string) => onNotice?.(`Waiting for ${holder}, which is using ${data}.`);
-  const store = await openSqliteStore(data, { purpose: 'clean', onWait });
+  const store = new RunStore(await openStore({ data }, { purpose: 'clean', onWait }));
   try {
     const before = await sizeOf(data);
     await retireSuperseded(store);
@@ -54,7 +55,7 @@ async function cleanFolder(data: string, { all, keepCache, onNotice }: CleanOpti
     const bytes = Math.max(0, before - (await sizeOf(data)));
     return { batches: doomed.length, kept: batches.length - doomed.length, cached, bytes };
   } finally {
-    await store.close();
+    await store.database.close();
   }
 }
 

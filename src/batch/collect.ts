@@ -3,7 +3,7 @@ import { causeOf } from '../core/finish.js';
 import { restoreJob } from '../core/fold.js';
 import type { InputRecord } from '../formats/read.js';
 import type { OutputWriter } from '../formats/write.js';
-import type { Store } from '../store/store.js';
+import type { RunStore } from '../store/runs.js';
 import { messageOf } from '../value/fault.js';
 import type { Json, JsonObject } from '../value/json.js';
 import { toPlain } from '../value/plain.js';
@@ -16,7 +16,7 @@ const causeGroupsMax = 200;
 
 export interface Collecting {
   inputs: Inputs;
-  store: Store;
+  store: RunStore;
   batchId: number;
   ledger: Ledger;
   output: OutputWriter | undefined;

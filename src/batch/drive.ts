@@ -1,7 +1,11 @@
-import { randomBytes } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
+import { nonceFrom } from '../core/key.js';
 import { Engine } from '../engine/engine.js';
+import { Parking } from '../engine/parking.js';
+import { countWaits } from '../engine/waits.js';
 import type { Pipeline } from '../pipeline/load.js';
 import { systemClock } from '../services/clock.js';
+import { defaultTenant } from '../store/journal.js';
 import type { Choice } from './choose.js';
 import { type Collecting, Collector } from './collect.js';
 import { feed } from './feed.js';
@@ -38,14 +42,22 @@ export async function drive(parts: Driving, options: RunOptions): Promise<Omit<S
     bug ??= { error };
     ledger.halt();
   };
+  const program = {
+    id: batch.pipelineId,
+    tenant: defaultTenant,
+    plan: pipeline.plan,
+    blobs: await store.database.blobsOf(defaultTenant),
+    sparesOf: (await store.hasSpares(batch.lineage)) ? batch.id : undefined,
+  };
+  const parking = new Parking(systemClock);
   const engine = new Engine({
     journal: store,
-    blobs: store.blobs,
     clock: systemClock,
-    plan: pipeline.plan,
-    batch: { id: batch.id, pipelineId: batch.pipelineId, hasSpares: await store.hasSpares(batch.lineage) },
-    nonce: randomBytes(9).toString('hex'),
-    onEnded(job, position, bytes) {
+    agenda: parking,
+    programOf: async () => program,
+    nonce: nonceFrom(randomUUID()),
+    onEnded({ job, placement, bytes }) {
+      const position = placement.position as number;
       ledger.ended(job, position, bytes);
       if (!ledger.halted) turnstile.leave(position);
     },
@@ -54,6 +66,7 @@ export async function drive(parts: Driving, options: RunOptions): Promise<Omit<S
     onOutage: (message) => interrupt({ kind: 'outage', message }),
     onCrash: fail,
   });
+  const line = engine.lineOf(program);
   const collector = new Collector({ ...parts, batchId: batch.id, ledger, onResult: options.onResult });
 
   const onSignal = () => interrupt(bySignal);
@@ -73,16 +86,16 @@ export async function drive(parts: Driving, options: RunOptions): Promise<Omit<S
       earlier,
       total,
       totalIsExact,
-      inFlight: engine.inFlight,
-      waits: engine.waits,
-      services: engine.services,
+      inFlight: engine.gates.inFlight,
+      waits: countWaits(engine.residence.held.values(), parking),
+      services: Array.from(engine.gates, (gate) => gate.state),
     });
   }, progressEveryMs);
 
   let limited = false;
   const feeding = async () => {
     try {
-      limited = await feed({ ...parts, engine, ledger, turnstile, limit, onNotice, onError: fail });
+      limited = await feed({ ...parts, engine, line, ledger, turnstile, limit, onNotice, onError: fail });
     } catch (error) {
       fail(error);
     }
@@ -103,7 +116,7 @@ export async function drive(parts: Driving, options: RunOptions): Promise<Omit<S
     ...counts,
     earlier,
     written: collector.written,
-    steps: engine.tally.steps,
+    steps: line.tally.steps,
     causes: collector.causes,
     limited,
     interruption,

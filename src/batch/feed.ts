@@ -1,7 +1,8 @@
 import type { Engine } from '../engine/engine.js';
+import type { Line } from '../engine/line.js';
 import type { InputRecord } from '../formats/read.js';
 import type { Pipeline } from '../pipeline/load.js';
-import type { JobSummary, Store } from '../store/store.js';
+import type { JobSummary, RunStore } from '../store/runs.js';
 import type { Choice } from './choose.js';
 import { type Inputs, readable } from './inputs.js';
 import type { Ledger } from './ledger.js';
@@ -11,9 +12,10 @@ import { findOutdated, type Turnstile } from './versions.js';
 export interface Feeding {
   pipeline: Pipeline;
   inputs: Inputs;
-  store: Store;
+  store: RunStore;
   choice: Choice;
   engine: Engine;
+  line: Line;
   ledger: Ledger;
   turnstile: Turnstile;
   limit: number;
@@ -26,7 +28,7 @@ export interface Feeding {
  * an unfinished or failed one is taken up, and any other is submitted. Gives whether `limit` left some unread.
  */
 export async function feed(feeding: Feeding): Promise<boolean> {
-  const { inputs, store, choice, engine, ledger, turnstile, limit } = feeding;
+  const { inputs, store, choice, engine, line, ledger, turnstile, limit } = feeding;
   const stored = choice.resumed ? new StoredJobs(store, choice.batch.id) : undefined;
   const outdated = await outdatedIn(feeding);
   for await (const { records, fraction } of inputs.read()) {
@@ -38,7 +40,7 @@ export async function feed(feeding: Feeding): Promise<boolean> {
       if (job?.status === 'completed' || job?.status === 'dropped') ledger.passOver(job.status, true);
       else if (outdated?.has(position)) ledger.passOver('failed', true);
       else {
-        while ((!engine.hasRoom || turnstile.full) && !ledger.halted) await ledger.roomBell.wait();
+        while ((!engine.hasRoom(line) || turnstile.full) && !ledger.halted) await ledger.roomBell.wait();
         // A stored job's size is known only once it is loaded.
         const loading = ledger.halted ? undefined : admit(feeding, record, job);
         if (loading) await loading;
@@ -51,7 +53,7 @@ export async function feed(feeding: Feeding): Promise<boolean> {
 }
 
 function admit(feeding: Feeding, record: InputRecord, job: JobSummary | undefined): Promise<void> | undefined {
-  const { pipeline, engine, ledger, turnstile, onError } = feeding;
+  const { pipeline, choice, engine, line, ledger, turnstile, onError } = feeding;
   const { bytes } = record;
   const document = job && !pipeline.keyOf ? undefined : readable(record);
   if (!job && !document) {
@@ -61,7 +63,9 @@ function admit(feeding: Feeding, record: InputRecord, job: JobSummary | undefine
   }
   const position = ledger.open();
   const start = () =>
-    job ? engine.resume(job.id).catch(onError) : void engine.submit(document ?? {}, position, bytes);
+    job
+      ? engine.resume(job.id).catch(onError)
+      : void engine.start(line, { input: document ?? {}, bytes, batchId: choice.batch.id, position });
   const key = document && pipeline.keyOf?.(document);
   return key === undefined || turnstile.enter(key, { position, bytes, start }) ? start() : undefined;
 }

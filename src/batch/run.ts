@@ -1,17 +1,16 @@
 import { hash } from 'node:crypto';
 import { rm } from 'node:fs/promises';
+import { awaitingStepOf } from '../engine/line.js';
 import { type OutputWriter, openOutput } from '../formats/write.js';
 import type { Pipeline } from '../pipeline/load.js';
-import { openSqliteStore } from '../store/sqlite/store.js';
-import type { Store } from '../store/store.js';
+import { defaultDataFolder, openStore } from '../store/open.js';
+import { RunStore } from '../store/runs.js';
 import { chooseBatch } from './choose.js';
 import { drive } from './drive.js';
 import { Inputs } from './inputs.js';
 import { bySignal, interruptionOf } from './interruption.js';
 import { type RunOptions, type Summary, UsageError } from './options.js';
 import { failedPathOf, refuseOverwrite, statOf } from './targets.js';
-
-export const defaultDataFolder = '.millrace';
 
 /**
  * Takes a batch of documents through a pipeline. Whatever stops it, calling it again goes on from there.
@@ -23,6 +22,10 @@ export async function run(pipeline: Pipeline, given: RunOptions): Promise<Summar
   const options = { ...given, output: given.output ?? (ownOutput || undefined) };
   for (const notice of pipeline.notices ?? []) options.onNotice?.(notice);
   const { data = defaultDataFolder, format, delimiter, headerLine, encoding, limit } = options;
+  const awaiting = awaitingStepOf(pipeline.plan);
+  if (awaiting !== undefined) {
+    throw new UsageError(`step "${awaiting}" awaits a message from outside, which needs a server: use millrace serve`);
+  }
   if (options.fresh && options.reuse) throw new UsageError('--fresh and --reuse contradict each other; choose one');
   if (limit !== undefined && !(Number.isInteger(limit) && limit >= 0))
     throw new UsageError('the limit must be a whole number');
@@ -38,14 +41,14 @@ export async function run(pipeline: Pipeline, given: RunOptions): Promise<Summar
     ...{ completed: 0, dropped: 0, failed: 0, earlier: 0, written: 0, ms: 0, steps: [], causes: [] },
     ...{ failedFile: undefined, limited: false, interruption: undefined },
   };
-  let store: Store | undefined;
+  let store: RunStore | undefined;
   const writers: OutputWriter[] = [];
   let started = false;
   try {
     // Before the lock, or two runs in one shell pipeline would wait for each other.
     await inputs.gather([options.input].flat(), data);
     const onWait = (holder: string) => options.onNotice?.(`Waiting for ${holder}, which is using ${data}.`);
-    store = await openSqliteStore(data, { purpose: `run ${pipeline.name}`, onWait, signal });
+    store = new RunStore(await openStore({ data }, { purpose: `run ${pipeline.name}`, onWait, signal }));
     const tag = hash('sha256', store.secret).slice(0, 8);
     const outputFormat = given.output === undefined ? 'jsonl' : undefined;
     const output =
@@ -77,7 +80,7 @@ export async function run(pipeline: Pipeline, given: RunOptions): Promise<Summar
     if (!kind || (!started && (kind === 'input' || kind === 'output'))) throw error;
   } finally {
     for (const writer of writers) await writer.discard();
-    await store?.close();
+    await store?.database.close();
     await inputs.close();
   }
   return { ...summary, ms: performance.now() - startedAt };

@@ -1,4 +1,4 @@
-import type { JobSummary, Store } from '../store/store.js';
+import type { JobSummary, RunStore } from '../store/runs.js';
 
 const pageSize = 1000;
 
@@ -10,7 +10,7 @@ export class StoredJobs {
   #page: JobSummary[] = [];
 
   constructor(
-    private readonly store: Store,
+    private readonly store: RunStore,
     private readonly batchId: number,
   ) {}
 

@@ -1,6 +1,6 @@
 import { fstatSync, realpathSync, type Stats, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { databasePath } from '../store/sqlite/store.js';
+import { databasePath } from '../store/sqlite/database.js';
 import { type RunOptions, UsageError } from './options.js';
 
 export function statOf(path: string): Stats | undefined {

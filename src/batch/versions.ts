@@ -1,5 +1,5 @@
 import type { Pipeline } from '../pipeline/load.js';
-import type { Store } from '../store/store.js';
+import type { RunStore } from '../store/runs.js';
 import { type Inputs, readable } from './inputs.js';
 import { StoredJobs } from './stored-jobs.js';
 
@@ -53,7 +53,7 @@ export class Turnstile {
 /** The failed documents of a batch that a later version has passed. A retry would put the old version over the new. */
 export async function findOutdated(
   inputs: Inputs,
-  store: Store,
+  store: RunStore,
   batchId: number,
   keyOf: NonNullable<Pipeline['keyOf']>,
 ): Promise<Set<number>> {

@@ -35,7 +35,8 @@ function advanceStep(turn: Turn, block: Block, node: Node): Progress {
       error = { step: node.id, code: 'timeout', message };
     } else {
       const progress = advanceNode(turn, block, node);
-      if (progress.type !== 'failed') return progress;
+      // An action has put its own failure on record.
+      if (progress.type !== 'failed' || node.kind === 'action') return progress;
       error = progress.error;
     }
   } catch (thrown) {

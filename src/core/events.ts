@@ -7,6 +7,10 @@ import type { FanMode } from './plan.js';
 
 export type EndStatus = 'completed' | 'dropped' | 'failed' | 'cancelled';
 
+export type JobStatus = EndStatus | 'running' | 'paused';
+
+export type Labels = Record<string, string>;
+
 export type Cause = {
   /** A stable name, such as `http.422`, `timeout` or `limit.replySize`. */
   code: string;
@@ -39,8 +43,21 @@ type AtStep = { step: string; block?: number | undefined; at: number };
 export type StepEvent = AtStep &
   (
     | { type: 'skipped' }
-    /** `call` is the task whose idempotency key this one repeats; without it, a new answer is wanted. */
-    | { type: 'scheduled'; task: number; call?: number | undefined }
+    | {
+        type: 'scheduled';
+        task: number;
+        /** The task whose idempotency key this one repeats; without it, a new answer is wanted. */
+        call?: number | undefined;
+        /** What a reply that cannot name its task will be known by. */
+        key?: string | undefined;
+      }
+    /** The task is on a queue, or its request has gone out. Its result will come through the inbox. */
+    | { type: 'handedOver'; task: number; queue?: string | undefined }
+    | { type: 'claimed'; task: number; worker?: string | undefined }
+    /** A sign of life, which renews the lease. */
+    | { type: 'progressed'; task: number; progress?: Json | undefined }
+    /** Its worker has put it back on the queue. */
+    | { type: 'released'; task: number; until: number; progress?: Json | undefined }
     | { type: 'accepted'; task: number; handle: Json; address?: string | undefined }
     | {
         type: 'attemptFailed';
@@ -64,12 +81,14 @@ export type StepEvent = AtStep &
         changes?: Change[] | undefined;
         into?: Path | undefined;
         warning?: string | undefined;
+        /** The kept signal that it used up. */
+        signal?: string | undefined;
       }
     | { type: 'failed'; error: Failure }
     | { type: 'tolerated'; error: Failure }
     /** The open task or children are given up; their late results change nothing. */
     | { type: 'abandoned' }
-    | { type: 'slept'; until: number }
+    | { type: 'slept'; until?: number | undefined; signal?: string | undefined }
     | { type: 'branched'; branch: number }
     | { type: 'forked'; branches: number }
     | { type: 'turned' }
@@ -87,8 +106,38 @@ export type ItemResult = {
   reason?: string | undefined;
 };
 
-/** A child's input is not stored: it is its parent's state and its item. */
-export type Created = { type: 'created'; at: number; key: string; pipeline: string; input?: JsonObject };
+/** What a submitter says of a job besides its document. */
+export type Particulars = {
+  /** Higher goes first. */
+  priority?: number | undefined;
+  externalId?: string | undefined;
+  labels?: Labels | undefined;
+  /** The W3C trace context that its calls continue. */
+  trace?: { traceparent: string; tracestate?: string | undefined } | undefined;
+};
+
+export type Created = Particulars & {
+  type: 'created';
+  at: number;
+  key: string;
+  pipeline: string;
+  /** A child's is not stored: it is its parent's state and its item. */
+  input?: JsonObject;
+  /** A child's place: the ordinal of its parent's `fanned` event, and its item's index. */
+  from?: [event: number, index: number];
+};
+
+/** A rerun. It follows on the first `to` events, so it restates what the ones in between must not take with them. */
+export type Rewound = {
+  type: 'rewound';
+  at: number;
+  to: number;
+  /** With another version of the pipeline: the one before, and how many of the new one's own steps are behind. */
+  moved?: { from: number; done: number } | undefined;
+  /** In place of the job's input, where it starts over. */
+  input?: JsonObject | undefined;
+  kept: { generation: number; taskCount: number; eventCount: number; labels: Labels | undefined };
+};
 
 export type Ended = {
   type: 'ended';
@@ -109,4 +158,14 @@ export type JobEvent =
   | { type: 'recovering'; at: number; error: Failure }
   | Ended
   /** A person's retry: a new generation goes on from whatever failed. */
-  | { type: 'reopened'; at: number };
+  | { type: 'reopened'; at: number }
+  | Rewound
+  | { type: 'paused' | 'unpaused'; at: number }
+  /** Null removes a label. */
+  | { type: 'labelled'; at: number; labels: Record<string, string | null> }
+  /** Kept until a step takes it. A second message with the same `id` is a repeat. */
+  | { type: 'signalled'; at: number; name: string; body: Json; id?: string | undefined }
+  /** A kept signal went to a child that awaits it, or its step rejected it. */
+  | { type: 'signalPassed'; at: number; name: string }
+  /** Something said of the job from outside, for the record. */
+  | { type: 'noted'; at: number; note: Json; id?: string | undefined };

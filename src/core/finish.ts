@@ -23,10 +23,10 @@ export function judge(
 }
 
 /** Completes a step that made no call. Its result can be had again from the journal, so only the output is kept. */
-export function finish(turn: Turn, block: Block, step: Step, result: Json | undefined): Progress {
+export function finish(turn: Turn, block: Block, step: Step, result: Json | undefined, signal?: string): Progress {
   const { output, warning } = judge(turn, block, step, result);
   if (output !== undefined) measure(output, turn.plan.documentBytesMax);
-  turn.emitAt(block, step.id, { type: 'completed', output, into: step.into, warning });
+  turn.emitAt(block, step.id, { type: 'completed', output, into: step.into, warning, signal });
   return done;
 }
 

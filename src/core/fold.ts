@@ -1,13 +1,18 @@
 import { applyChanges, type Change, writeInto } from '../value/change.js';
-import { copyObject, type Json, type JsonObject } from '../value/json.js';
-import type { Created, JobEvent, StepEvent } from './events.js';
-import type { Attempt, Block, Fan, Job, Lane, OpenStep, Origin } from './job.js';
+import { copyObject, type Json, type JsonObject, putMember } from '../value/json.js';
+import type { Created, JobEvent, Labels, Rewound, StepEvent } from './events.js';
+import { foldAttempt } from './fold-attempt.js';
+import type { Block, Fan, Job, Lane, OpenStep, Origin } from './job.js';
+
+const heardMax = 256;
+const none: readonly never[] = [];
 
 export function createJob(created: Created, origin: Origin): Job {
   const lane = { document: origin.document, steps: origin.steps, changes: undefined };
   const root = newBlock(0, lane, origin.index, origin.error);
   return {
     key: created.key,
+    created,
     input: origin.input,
     item: origin.item,
     view: { id: created.key, pipeline: created.pipeline, errors: origin.errors },
@@ -17,6 +22,11 @@ export function createJob(created: Created, origin: Origin): Job {
     blocks: new Map<number, Block>().set(0, root),
     recovery: undefined,
     end: undefined,
+    paused: false,
+    labels: created.labels,
+    signals: none,
+    heard: none,
+    stumbles: none,
     blockCount: 1,
     taskCount: 0,
     eventCount: 1,
@@ -32,8 +42,19 @@ export function restoreJob(events: readonly JobEvent[], origin?: Origin): Job {
   const created = events[0];
   if (created?.type !== 'created') throw new Error('a journal must begin with its job');
   const job = createJob(created, origin ?? ownOrigin(created.input ?? {}));
-  for (let index = 1; index < events.length; index++) fold(job, events[index] as JobEvent);
+  for (const event of lineageOf(events)) fold(job, event);
   return job;
+}
+
+/** The events after the first that lead to the present: all but those that a rerun went back over. */
+export function lineageOf(events: readonly JobEvent[]): JobEvent[] {
+  const lineage: JobEvent[] = [];
+  for (let index = events.length - 1; index > 0; index--) {
+    const event = events[index] as JobEvent;
+    lineage.push(event);
+    if (event.type === 'rewound') index = event.to;
+  }
+  return lineage.reverse();
 }
 
 /** The only way that a job changes. A `completed` whose changes do not fit throws a Fault and changes nothing. */
@@ -48,14 +69,32 @@ export function fold(job: Job, event: JobEvent): void {
     }
     case 'ended':
       job.end = event;
+      job.paused = false;
+      break;
+    case 'rewound':
+      rewind(job, event);
+      beginGeneration(job, event.at);
       break;
     case 'reopened':
-      if (job.recovery) forget(job, [job.recovery.block]);
-      job.recovery = undefined;
-      job.end = undefined;
-      job.generation++;
+      beginGeneration(job, event.at);
+      break;
+    case 'paused':
+      job.paused = true;
+      break;
+    case 'unpaused':
+      job.paused = false;
       job.startedAt = event.at;
-      for (const block of job.blocks.values()) reopen(block);
+      break;
+    case 'labelled':
+      job.labels = relabel(job.labels, event.labels);
+      break;
+    case 'signalled':
+    case 'noted':
+      if (event.type === 'signalled') job.signals = [...job.signals, { name: event.name, body: event.body }];
+      if (event.id !== undefined) job.heard = [...job.heard.slice(1 - heardMax), event.id];
+      break;
+    case 'signalPassed':
+      useSignal(job, event.name);
       break;
     default:
       foldStep(job, job.blocks.get(event.block ?? 0) as Block, event);
@@ -63,9 +102,43 @@ export function fold(job: Job, event: JobEvent): void {
   job.eventCount++;
 }
 
+function beginGeneration(job: Job, at: number): void {
+  if (job.recovery) forget(job, [job.recovery.block]);
+  job.recovery = undefined;
+  job.end = undefined;
+  job.generation++;
+  job.startedAt = at;
+  for (const block of job.blocks.values()) reopen(block);
+}
+
+function rewind(job: Job, { kept, moved, input }: Rewound): void {
+  Object.assign(job, kept, { paused: false, signals: none });
+  if (input) job.root.lane.document = job.input = input;
+  if (!moved) return;
+  close(job, job.root);
+  job.root.done = moved.done;
+}
+
+export function relabel(labels: Labels | undefined, changes: Record<string, string | null>): Labels {
+  const changed = copyObject(labels ?? {});
+  for (const [name, value] of Object.entries(changes)) {
+    if (value === null) delete changed[name];
+    else putMember(changed, name, value);
+  }
+  return changed;
+}
+
+function useSignal(job: Job, name: string): void {
+  job.signals = job.signals.toSpliced(
+    job.signals.findIndex((signal) => signal.name === name),
+    1,
+  );
+}
+
 function foldStep(job: Job, block: Block, event: StepEvent): void {
   if (event.type === 'completed') {
     complete(block, event);
+    if (event.signal !== undefined) useSignal(job, event.signal);
     noteError(job, event.step, undefined);
     close(job, block);
     return;
@@ -83,6 +156,10 @@ function foldStep(job: Job, block: Block, event: StepEvent): void {
   switch (event.type) {
     case 'scheduled':
     case 'accepted':
+    case 'handedOver':
+    case 'claimed':
+    case 'progressed':
+    case 'released':
     case 'attemptFailed':
       foldAttempt(job, open, event);
       break;
@@ -90,12 +167,13 @@ function foldStep(job: Job, block: Block, event: StepEvent): void {
       open.failure = event.error;
       break;
     case 'abandoned':
-      if (open.attempt) open.attempt.task = undefined;
+      if (open.attempt) open.attempt.task = open.attempt.away = open.attempt.key = undefined;
       for (const index of open.fan?.running ?? []) open.fan?.failed.add(index);
       open.fan?.running.clear();
       break;
     case 'slept':
       open.sleepUntil = event.until;
+      open.signal = event.signal;
       break;
     case 'branched':
       open.choice = event.branch;
@@ -148,28 +226,6 @@ function complete(block: Block, event: StepEvent & { type: 'completed' }): void 
   lane.steps = steps;
 }
 
-function foldAttempt(job: Job, open: OpenStep, event: StepEvent & { task: number }): void {
-  open.attempt ??= newAttempt();
-  const { attempt } = open;
-  if (event.type === 'scheduled') {
-    job.taskCount = attempt.task = event.task;
-    attempt.retryAt = undefined;
-    if (event.call !== undefined) return;
-    attempt.call = event.task;
-    attempt.calledAt = event.at;
-    attempt.accepted = undefined;
-  } else if (event.type === 'accepted') {
-    attempt.accepted = { handle: event.handle, address: event.address };
-  } else if (event.type === 'attemptFailed') {
-    attempt.task = undefined;
-    attempt.retryAt = event.retryAt;
-    attempt.after = event.error.code;
-    attempt.fresh = event.fresh === true;
-    if (event.free) attempt.freeFailures++;
-    else attempt.failures++;
-  }
-}
-
 function foldItem(fan: Fan, event: StepEvent & { type: 'spawned' | 'itemEnded' }): void {
   const { index } = event;
   if (event.type === 'spawned') {
@@ -218,32 +274,20 @@ function newBlock(number: number, lane: Lane, index: number | undefined, error: 
   return { number, lane, index, error, done: 0, last: undefined, open: undefined };
 }
 
-function newOpenStep({ view }: Job, { step, at }: StepEvent): OpenStep {
+function newOpenStep({ view, eventCount }: Job, { step, at }: StepEvent): OpenStep {
   return {
     id: step,
+    ordinal: eventCount,
     startedAt: at,
     view,
     failure: undefined,
     attempt: undefined,
     sleepUntil: undefined,
+    signal: undefined,
     choice: undefined,
     blocks: [],
     forked: false,
     fan: undefined,
-  };
-}
-
-function newAttempt(): Attempt {
-  return {
-    task: undefined,
-    call: 0,
-    calledAt: 0,
-    failures: 0,
-    freeFailures: 0,
-    after: undefined,
-    retryAt: undefined,
-    fresh: false,
-    accepted: undefined,
   };
 }
 

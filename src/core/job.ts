@@ -1,24 +1,33 @@
 import type { Change } from '../value/change.js';
 import type { Json, JsonObject } from '../value/json.js';
 import type { Path } from '../value/path.js';
-import type { Ended, Failure, ItemResult } from './events.js';
+import type { Created, Ended, Failure, ItemResult, JobStatus, Labels } from './events.js';
 import type { FanMode } from './plan.js';
 
 /** A job as its events leave it. It holds only what is open, so its size does not grow with its history. */
 export interface Job {
   /** Unique in the world; idempotency keys are made from it. */
   readonly key: string;
-  readonly input: JsonObject;
+  readonly created: Created;
+  input: JsonObject;
   readonly item: Json | undefined;
   /** What expressions see as `job`. */
   view: { id: string; pipeline: string; errors: JsonObject };
   generation: number;
-  /** When this generation began. */
+  /** When this generation began, or a pause ended. */
   startedAt: number;
   readonly root: Block;
   readonly blocks: Map<number, Block>;
   recovery: { block: Block; error: Failure } | undefined;
   end: Ended | undefined;
+  paused: boolean;
+  labels: Labels | undefined;
+  /** Signals that no step has taken yet, oldest first. */
+  signals: readonly { name: string; body: Json }[];
+  /** The ids of the latest signals and notes. */
+  heard: readonly string[];
+  /** The steps that have had a failed attempt, timeouts aside. */
+  stumbles: readonly string[];
   blockCount: number;
   taskCount: number;
   eventCount: number;
@@ -48,12 +57,15 @@ export interface Block {
 /** The step that a block stands at. A failed step stays open, so that a retry goes on from it. */
 export interface OpenStep {
   readonly id: string;
+  /** Which of the job's events opened it. */
+  readonly ordinal: number;
   readonly startedAt: number;
   /** As the step began. Another branch may add an error, which must not alter a repeated request or a child's origin. */
   readonly view: Job['view'];
   failure: Failure | undefined;
   attempt: Attempt | undefined;
   sleepUntil: number | undefined;
+  signal: string | undefined;
   /** A switch's branch or a loop's turn, from 0. */
   choice: number | undefined;
   blocks: Block[];
@@ -65,6 +77,9 @@ export interface OpenStep {
 export interface Attempt {
   /** The open task. Its number fences its result. */
   task: number | undefined;
+  scheduledAt: number;
+  key: string | undefined;
+  away: Away | undefined;
   /** The task that first asked for this answer, and when. */
   call: number;
   calledAt: number;
@@ -77,6 +92,21 @@ export interface Attempt {
   fresh: boolean;
   /** The service's ticket for work that it has accepted. */
   accepted: { handle: Json; address: string | undefined } | undefined;
+}
+
+/** A task that is out of the engine's hands. */
+export interface Away {
+  queue: string | undefined;
+  /** From when it may be claimed. */
+  dueAt: number;
+  /** It is with a worker or a service, and not on its queue. */
+  taken: boolean;
+  /** When it was first taken, and how often it has been. */
+  startedAt: number | undefined;
+  claims: number;
+  heardAt: number;
+  worker: string | undefined;
+  progress: Json | undefined;
 }
 
 export interface Fan {
@@ -102,8 +132,8 @@ export interface Origin {
   error?: Json | undefined;
 }
 
-export function statusOf(job: Job): Ended['status'] | 'running' {
-  return job.end?.status ?? 'running';
+export function statusOf(job: Job): JobStatus {
+  return job.end?.status ?? (job.paused ? 'paused' : 'running');
 }
 
 /** The innermost step that the job stands at; in parallel branches, the first unfinished one. */

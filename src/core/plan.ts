@@ -1,6 +1,7 @@
 import type { Json } from '../value/json.js';
 import type { Path } from '../value/path.js';
 import type { Scope } from '../value/scope.js';
+import type { Verdict } from './commands/settle.js';
 
 /** Throws a Fault when the document does not fit the expression. */
 export type Evaluate<Value> = (scope: Scope) => Value;
@@ -46,7 +47,26 @@ export interface ActionNode<Work = unknown> extends Step {
   kind: 'action';
   work: Work;
   retry: RetryPolicy;
+  awaits?: Awaiting | undefined;
 }
+
+/** For an action whose result comes later, through the inbox. Meanwhile its job may leave memory. */
+export interface Awaiting {
+  /** The queue that its tasks are offered on. Without one, the action's call hands the work over. */
+  queue?: Evaluate<string> | undefined;
+  /** The action has nothing to send or look up, so its task is handed over as it is scheduled. */
+  direct?: boolean | undefined;
+  /** What a reply is known by where it cannot name its task. Such a reply counts for any attempt at the step. */
+  key?: Evaluate<string> | undefined;
+  /** The longest silence once the task is taken. */
+  leaseMs?: number | undefined;
+  /** From when the task is first taken until its result. */
+  timeoutMs?: number | undefined;
+  /** What a reply means, given as `scope.result`. By default it is the result. A Fault fails the step. */
+  read?: Evaluate<Reading> | undefined;
+}
+
+export type Reading = Verdict | { type: 'progress'; progress?: Json | undefined } | { type: 'ignore'; reason: string };
 
 export interface SetNode extends Step {
   kind: 'set';
@@ -55,7 +75,11 @@ export interface SetNode extends Step {
 
 export interface WaitNode extends Step {
   kind: 'wait';
-  until: Evaluate<number>;
+  /** When it ends or, with a signal, gives up. */
+  until?: Evaluate<number> | undefined;
+  signal?: Evaluate<string> | undefined;
+  /** The result if no signal comes in time. Without it the step then fails. */
+  fallback?: Evaluate<Json> | undefined;
 }
 
 export interface StopNode extends Step {

@@ -12,6 +12,12 @@ export interface Moment {
   jitter: number;
   /** Deadlines count from no earlier than this, so time when nothing ran is not held against a job. */
   runningSince: number;
+  /** Leases count from no earlier than this, as no heartbeat could arrive before. */
+  listeningSince: number;
+  /** Facts are recorded, and no step goes on: the job's family is paused. */
+  halted: boolean;
+  /** Sees each event before it is folded, and what it gives is called after. */
+  witness: ((event: JobEvent) => (() => void) | undefined) | undefined;
   /** Children are numbered from here. */
   nextJobId: number;
   /** How many more child jobs may start. */
@@ -21,21 +27,31 @@ export interface Moment {
 export type Effect<Work = unknown> =
   | { type: 'send'; block: Block; node: ActionNode<Work>; task: number }
   | { type: 'abort'; task: number }
-  /** `spawn` creates the child; `attach` takes up one that exists. */
-  | { type: 'spawn' | 'attach'; block: Block; node: FanNode<Work>; index: number; job: number; origin: Origin }
-  /** The child may not have been taken up yet, so this too says where it starts from. */
-  | { type: 'cancel'; block: Block; index: number; job: number; origin: Origin };
+  /** `fanned` is the ordinal of the event that opened the step. */
+  | (Item & { type: 'spawn'; node: FanNode<Work>; fanned: number })
+  /** Takes up a child that exists. */
+  | (Item & { type: 'attach'; node: FanNode<Work> })
+  | (Item & { type: 'cancel' });
+
+/** A child, which may not be in memory, and where it starts from. */
+type Item = { block: Block; index: number; job: number; origin: Origin };
 
 export interface Decision<Work = unknown> {
   readonly events: JobEvent[];
   readonly effects: Effect<Work>[];
   /** When the job needs a `wake` command, if nothing else happens. */
   readonly wakeAt: number;
-  /** It has calls or children under way. */
-  readonly busy: boolean;
+  /** Why a message from outside changed nothing. */
+  readonly refusal: Refusal | undefined;
   /** It would have started more children, given room. */
   readonly cramped: boolean;
 }
+
+export type Refusal = {
+  /** `stale`: the task or step is not open. `conflict`: the job's state does not allow it. */
+  code: 'stale' | 'conflict' | 'repeat' | 'ignored';
+  message: string;
+};
 
 /** How far a step or a block has come. */
 export type Progress = { type: 'waiting' | 'done' } | { type: 'failed'; error: Failure } | Stopped;
@@ -59,7 +75,7 @@ export class Turn implements Decision {
   readonly events: JobEvent[] = [];
   readonly effects: Effect[] = [];
   wakeAt = Number.POSITIVE_INFINITY;
-  busy = false;
+  refusal: Refusal | undefined;
   cramped = false;
   /** Calls and children that were under way before the job was loaded need their effects again. */
   resuming = false;
@@ -72,8 +88,14 @@ export class Turn implements Decision {
   ) {}
 
   emit(event: JobEvent): void {
+    const seen = this.moment.witness?.(event);
     fold(this.job, event);
     this.events.push(event);
+    seen?.();
+  }
+
+  refuse(code: Refusal['code'], message: string): void {
+    this.refusal = { code, message };
   }
 
   /** Emits an event of the step that a block stands at. */

@@ -1,4 +1,5 @@
 import type { Verdict } from '../core/commands/settle.js';
+import type { Particulars } from '../core/events.js';
 import type { Evaluate, Plan } from '../core/plan.js';
 import type { Outcome, Service, Trouble } from '../services/service.js';
 import type { Blobs } from '../store/blobs.js';
@@ -16,6 +17,8 @@ export interface Call {
   readonly note: Json | undefined;
   readonly scope: Scope;
   readonly blobs: Blobs;
+  /** The trace context that the job was submitted with. A batched call has none. */
+  readonly trace?: Particulars['trace'];
   /** Aborted at the timeout, or when the job no longer wants the result. */
   readonly signal: AbortSignal;
   /** A cheaper way to hear of that, for one listener. */
@@ -41,6 +44,12 @@ export interface Action<Request = unknown> {
   describe?(request: Request): Json;
   /** A Fault fails the document. Any other error stops the engine, as it is not the document's doing. */
   send(request: Request, call: Call): Promise<Outcome | ItemOutcomes>;
+}
+
+/** The request of an action whose tasks go on a queue. */
+export interface QueuedRequest {
+  /** What the worker is handed. */
+  input: Json;
 }
 
 /** How tasks of different documents share a call. */

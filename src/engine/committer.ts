@@ -1,10 +1,17 @@
 import type { Clock } from '../services/clock.js';
-import type { Commit, JobWrite, Journal } from '../store/store.js';
+import type { Commit, JobWrite, Journal, Written } from '../store/journal.js';
+
+/** The engine stopped before it could say whether something was stored. */
+export class Stopped extends Error {
+  constructor() {
+    super('the engine has stopped');
+  }
+}
 
 /** Something with a share in the next commit. */
 export interface Writer {
   takeWrite(): JobWrite | undefined;
-  written(bytes: number): void;
+  written(outcome: Written): void;
 }
 
 /**
@@ -19,6 +26,8 @@ export class Committer {
   #awaited: Promise<void>[] = [];
   #state: 'idle' | 'due' | 'writing' | 'halted' = 'idle';
   #again = false;
+  #next: Promise<void> | undefined;
+  readonly #onHalt = new Set<(error: Error) => void>();
 
   constructor(
     private readonly journal: Journal,
@@ -43,6 +52,19 @@ export class Committer {
     this.request();
   }
 
+  /** As `afterCommit`. Rejects with `Stopped` if that commit is never made. */
+  committed(): Promise<void> {
+    if (this.#state === 'halted') return Promise.reject(new Stopped());
+    this.#next ??= new Promise((resolve, reject) => {
+      this.#onHalt.add(reject);
+      this.afterCommit(() => {
+        this.#onHalt.delete(reject);
+        resolve();
+      });
+    });
+    return this.#next;
+  }
+
   /** As `afterCommit`, but ahead of the consequences that wait already. */
   firstAfterCommit(consequence: () => void): void {
     this.#consequences.unshift(consequence);
@@ -63,6 +85,7 @@ export class Committer {
 
   halt(): void {
     this.#state = 'halted';
+    for (const reject of this.#onHalt) reject(new Stopped());
   }
 
   async #commit(): Promise<void> {
@@ -82,12 +105,13 @@ export class Committer {
     this.extras = noExtras();
     this.#writers = [];
     this.#consequences = [];
+    this.#next = undefined;
     this.#again = false;
 
     if (jobs.length + extras.cached.length + extras.sparesUsed.length + extras.usage.length > 0) {
-      const bytes = await this.journal.commit({ at: this.clock.now(), jobs, ...extras });
+      const outcomes = await this.journal.commit({ at: this.clock.now(), jobs, ...extras });
       if (this.idle) return;
-      for (const [index, writer] of writers.entries()) writer.written(bytes[index] as number);
+      for (const [index, writer] of writers.entries()) writer.written(outcomes[index] as Written);
     }
     this.#state = 'idle';
     if (this.#again) this.request();
@@ -97,5 +121,5 @@ export class Committer {
 }
 
 function noExtras(): Omit<Commit, 'at' | 'jobs'> {
-  return { cached: [], sparesUsed: [], usage: [] };
+  return { cached: [], sparesUsed: [], usage: [], outbox: [] };
 }

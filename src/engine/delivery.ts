@@ -37,11 +37,16 @@ export class Delivery extends Parcel implements Holder {
     this.resendDelayMs = work.resendDelayMs ?? 0;
   }
 
+  get underWay(): boolean {
+    return this.inFlight || this.handle !== undefined;
+  }
+
   start(): void {
     const { attempt } = this.tasks[0] as Task;
     for (const task of this.tasks) {
       task.holder = this;
       this.cost += task.cost ?? 0;
+      this.priority = Math.max(this.priority, task.particulars.priority ?? 0);
     }
     this.suspect ||= this.tasks.every(({ retried }) => retried);
     this.alone = attempt.after === 'connection' && this.gate.service.care === 'spare';
@@ -81,8 +86,8 @@ export class Delivery extends Parcel implements Holder {
   }
 
   protected content(): Content {
-    const { request, scope } = this.tasks[0] as Task;
-    return { request, scope, key: scope.seed };
+    const { request, scope, particulars } = this.tasks[0] as Task;
+    return { request, scope, key: scope.seed, trace: particulars.trace };
   }
 
   /** Settles the tasks that are done with, and gives the outcome for the rest. */

@@ -1,28 +1,33 @@
 import type { Verdict } from '../core/commands/settle.js';
 import { causeOf } from '../core/finish.js';
 import type { Clock } from '../services/clock.js';
-import { Gate, type GateHost } from '../services/gate.js';
+import type { Gate } from '../services/gate.js';
 import type { Service } from '../services/service.js';
 import type { Blobs } from '../store/blobs.js';
-import type { Journal } from '../store/store.js';
+import type { Journal } from '../store/journal.js';
 import { Fault } from '../value/fault.js';
+import type { Json } from '../value/json.js';
+import type { Scope } from '../value/scope.js';
 import type { Batching, Work } from './action.js';
 import type { Committer } from './committer.js';
 import { Delivery, type DeliveryHost } from './delivery.js';
+import type { Gates } from './gates.js';
+import type { Program } from './line.js';
 import { Reuse } from './reuse.js';
 import { SharedDelivery } from './shared-delivery.js';
 import type { Tally } from './tally.js';
 import type { Task } from './task.js';
 
-export interface DispatcherOptions extends Pick<GateHost, 'clock' | 'notice' | 'hopeless'> {
+/** What the dispatchers of all programs share. */
+export interface DispatcherParts {
   journal: Journal;
-  blobs: Blobs;
+  clock: Clock;
   committer: Committer;
-  tally: Tally;
+  gates: Gates;
   crash(error: unknown): void;
 }
 
-/** Takes durable tasks to their results: an earlier result if there is one, else a call of their own or a shared one. */
+/** Takes a program's tasks to their results: an earlier result if there is one, else a call of their own or a shared one. */
 export class Dispatcher implements DeliveryHost {
   readonly clock: Clock;
   readonly blobs: Blobs;
@@ -30,27 +35,24 @@ export class Dispatcher implements DeliveryHost {
   readonly #reuse: Reuse;
   readonly #gates = new Map<Service, Gate>();
   readonly #gathering = new Map<Work, Map<string, SharedDelivery>>();
-  #inFlight = 0;
-  #onQuiet: (() => void) | undefined;
-  #closed = false;
 
-  constructor(private readonly options: DispatcherOptions) {
-    this.clock = options.clock;
-    this.blobs = options.blobs;
-    this.crash = options.crash;
-    this.#reuse = new Reuse(options.journal, options.committer, options.clock, (task) => this.#send(task), this.crash);
+  constructor(
+    private readonly parts: DispatcherParts,
+    program: Program,
+    private readonly tally: Tally,
+  ) {
+    this.clock = parts.clock;
+    this.blobs = program.blobs;
+    this.crash = parts.crash;
+    this.#reuse = new Reuse(parts, program, (task) => this.#send(task));
   }
 
   get gates(): Iterable<Gate> {
     return this.#gates.values();
   }
 
-  get inFlight(): number {
-    return this.#inFlight;
-  }
-
   start(task: Task): void {
-    if (this.#closed) return;
+    if (this.parts.gates.closed) return;
     try {
       this.#prepare(task);
     } catch (error) {
@@ -66,24 +68,26 @@ export class Dispatcher implements DeliveryHost {
     this.#reuse.ended(task, undefined);
   }
 
-  /** Sends nothing more, and resolves when no call is in flight. */
-  close(): Promise<void> {
-    this.#closed = true;
-    for (const gate of this.#gates.values()) gate.close();
-    return new Promise((resolve) => {
-      this.#onQuiet = resolve;
-      if (this.#inFlight === 0) resolve();
-    });
+  /** Caches a result that came through the inbox. */
+  remember(work: Work, scope: Scope, result: Json | undefined): void {
+    const { action } = work;
+    if (work.cacheMs === 0 || !action.identify || result === undefined) return;
+    this.#reuse.cache(work, this.#reuse.digest(action.identify(action.prepare(scope))), result);
   }
 
   afterCommit(consequence: () => void): void {
-    this.options.committer.afterCommit(consequence);
+    this.parts.committer.afterCommit(consequence);
   }
 
   settle(task: Task, verdict: Verdict, ms: number | undefined): void {
     if (task.aborted) return;
     task.holder = undefined;
     const answered = verdict.type === 'output';
+    if (answered && task.handsOver) {
+      task.accept(null, undefined);
+      this.#reuse.ended(task, undefined);
+      return;
+    }
     // A result is not all of an outcome that also changes the document.
     const whole = answered && !verdict.changes;
     const call = {
@@ -91,20 +95,19 @@ export class Dispatcher implements DeliveryHost {
       digest: whole ? task.digest : undefined,
       cost: answered ? task.cost : undefined,
     };
-    if (call.cost) this.options.tally.of(task.work.label).cost += call.cost;
+    if (call.cost) this.tally.of(task.work.label).cost += call.cost;
     const taken = task.settle(verdict, call);
     this.#reuse.ended(task, taken && whole ? verdict.result : undefined);
   }
 
   sent(work: Work): void {
-    this.#inFlight++;
-    this.options.tally.of(work.label).calls++;
+    this.parts.gates.inFlight++;
+    this.tally.of(work.label).calls++;
   }
 
   landed(work: Work, ms: number): void {
-    this.options.tally.of(work.label).callMs += ms;
-    this.#inFlight--;
-    if (this.#inFlight === 0) this.#onQuiet?.();
+    this.tally.of(work.label).callMs += ms;
+    this.parts.gates.landed();
   }
 
   #prepare(task: Task): void {
@@ -127,7 +130,7 @@ export class Dispatcher implements DeliveryHost {
   }
 
   #send(task: Task): void {
-    if (this.#closed) return;
+    if (this.parts.gates.closed) return;
     const { work } = task;
     const gate = this.#gate(work.service);
     if (!work.batching) new Delivery(this, gate, work, [task]).start();
@@ -147,27 +150,10 @@ export class Dispatcher implements DeliveryHost {
 
   #gate(service: Service): Gate {
     let gate = this.#gates.get(service);
-    if (gate) return gate;
-    const { clock, notice, hopeless, journal, committer } = this.options;
-    gate = new Gate(service, {
-      clock,
-      notice(message) {
-        notice(message);
-        // The room is resized after a commit, and a paused service causes none.
-        committer.request();
-      },
-      hopeless,
-      earlierUsage: (name) =>
-        journal.usage(name, clock.now()).catch((error) => {
-          this.crash(error);
-          return [];
-        }),
-      recordUsage(usage) {
-        committer.extras.usage.push(usage);
-        committer.request();
-      },
-    });
-    this.#gates.set(service, gate);
+    if (!gate) {
+      gate = this.parts.gates.of(service);
+      this.#gates.set(service, gate);
+    }
     return gate;
   }
 }

@@ -1,21 +1,18 @@
-import type { Verdict } from '../core/commands/settle.js';
 import type { Command } from '../core/decide.js';
-import type { CallRecord, JobEvent } from '../core/events.js';
-import { type Attempt, type Block, type Job, statusOf, stepOf } from '../core/job.js';
-import type { ActionNode } from '../core/plan.js';
-import { scopeOfCall } from '../core/scope.js';
+import type { JobEvent } from '../core/events.js';
+import { type Block, type Job, statusOf, stepOf } from '../core/job.js';
+import type { Decision } from '../core/turn.js';
 import type { Alarm } from '../services/clock.js';
-import type { JobWrite, Placement } from '../store/store.js';
-import type { Json } from '../value/json.js';
-import type { Scope } from '../value/scope.js';
+import type { JobWrite, Placement, Written } from '../store/journal.js';
 import type { RunnablePlan, Work } from './action.js';
 import type { Writer } from './committer.js';
-import type { Holder, Task } from './task.js';
+import type { Family } from './family.js';
+import type { JobTask } from './job-task.js';
+import { difference, type Listed, listedAs, unlisted } from './listings.js';
 
 export interface JobHost {
-  /** Gives the events that the command led to. */
-  apply(held: HeldJob, command: Command): JobEvent[];
-  reweigh(held: HeldJob, bytes: number): void;
+  /** Gives nothing where the job takes no more commands. */
+  apply(held: HeldJob, command: Command): Decision<Work> | undefined;
 }
 
 export interface Parent {
@@ -28,14 +25,20 @@ export interface Parent {
 export class HeldJob implements Writer {
   /** Decided, and not yet handed to the store. */
   events: JobEvent[] = [];
-  /** The stored version, once the commits under way are done. */
+  /** All its events, for as long as someone wants them and they are few. */
+  log: JobEvent[] | undefined;
+  /** What the store has, once the commits under way are done. */
   version = 0;
+  stored: JobWrite['before'];
+  listed: Listed = unlisted;
+  /** Its row must be written, though its status is as it was. */
+  restate = false;
+  names: readonly string[] | undefined;
   /** Its share of the engine's memory. */
   bytes = 0;
-  /** It has nothing to do for a while. */
-  idle = false;
-  /** It is leaving memory to wait. */
-  parked = false;
+  /** It has nothing to do for a while, or until `wakeAt`. */
+  idle = true;
+  wakeAt = Number.POSITIVE_INFINITY;
   alarm: Alarm | undefined;
   /** A wake is due after the next commit. */
   waking = false;
@@ -43,11 +46,11 @@ export class HeldJob implements Writer {
   tasks: JobTask[] = [];
 
   constructor(
-    readonly host: JobHost,
     readonly id: number,
-    readonly job: Job,
-    readonly plan: RunnablePlan,
+    public job: Job,
+    public plan: RunnablePlan,
     readonly placement: Placement,
+    readonly family: Family,
     readonly parent: Parent | undefined,
     readonly stepPrefix: string,
   ) {}
@@ -58,58 +61,57 @@ export class HeldJob implements Writer {
     return task;
   }
 
+  record(event: JobEvent): void {
+    this.events.push(event);
+    this.family.events++;
+    if (this.log && this.log.push(event) > loggedMax) this.log = undefined;
+    if (event.type === 'labelled' || event.type === 'ended') this.restate = true;
+  }
+
+  /** A family counts toward its room by the weight of its root. */
+  weigh(bytes: number): void {
+    const { family } = this;
+    if (!this.parent && family.state === 'active') family.line.room.reweigh(this.bytes, bytes);
+    this.bytes = bytes;
+  }
+
   takeWrite(): JobWrite | undefined {
-    const { id, job, events, placement } = this;
-    if (events.length === 0) return undefined;
+    const { id, job, events, placement, stored: before, family, names } = this;
+    if (events.length === 0 && !this.restate) return undefined;
+    const status = statusOf(job);
+    const pipelineId = family.line.program.id;
+    const changed = this.restate || before?.status !== status;
+    const listed = listedAs(job, placement.tenant);
+    const listings = difference(this.listed, listed);
+    const held = family.state !== 'gone' && !(this.parent && job.end);
+    const { labels, end } = job;
+    const standing = changed
+      ? {
+          pipelineId,
+          status,
+          endedAt: end?.at,
+          error: end?.error,
+          labels,
+          held,
+          wakeAt: family.wakeAt,
+          bytes: this.bytes,
+        }
+      : undefined;
+    if (standing && this.parent) standing.wakeAt = undefined;
+    if (events.length > 0) this.version++;
     this.events = [];
-    const changed = job.end || this.version === 0 || events[0]?.type === 'reopened';
-    return {
-      id,
-      version: ++this.version,
-      placement,
-      events,
-      status: changed ? statusOf(job) : undefined,
-      step: stepOf(job),
-    };
+    this.stored = standing ?? before;
+    this.listed = listed;
+    this.restate = false;
+    this.names = undefined;
+    return { id, version: this.version, placement, events, step: stepOf(job), standing, before, listings, names };
   }
 
-  written(bytes: number): void {
+  written(outcome: Written): void {
+    if (typeof outcome === 'object') this.family.namesake = outcome.namesake;
     // A document's first entry is its input, which was weighed as it came in.
-    if (this.version > 1 || this.parent) this.host.reweigh(this, this.bytes + bytes);
+    else if (this.version > 1 || this.parent) this.weigh(this.bytes + outcome);
   }
 }
 
-export class JobTask implements Task {
-  readonly work: Work;
-  readonly scope: Scope;
-  readonly attempt: Attempt;
-  readonly retried: boolean;
-  request: unknown;
-  cost: number | undefined;
-  digest: string | undefined;
-  holder: Holder | undefined;
-  aborted = false;
-
-  constructor(
-    private readonly held: HeldJob,
-    private readonly block: Block,
-    private readonly node: ActionNode<Work>,
-    readonly number: number,
-    readonly sparesOf: number | undefined,
-  ) {
-    this.work = node.work;
-    this.attempt = block.open?.attempt as Attempt;
-    this.scope = scopeOfCall(held.job, block, this.attempt);
-    this.retried = held.job.generation > 0 || this.attempt.failures > 0;
-  }
-
-  settle(verdict: Verdict, call: CallRecord): boolean {
-    const { held, block, node, number: task } = this;
-    held.takeTask(task);
-    return held.host.apply(held, { type: 'settle', block, node, task, verdict, call })[0]?.type === 'completed';
-  }
-
-  accept(handle: Json, address: string | undefined): void {
-    this.held.host.apply(this.held, { type: 'accept', block: this.block, task: this.number, handle, address });
-  }
-}
+const loggedMax = 200;

@@ -21,12 +21,14 @@ export interface Content {
   request: unknown;
   scope: Scope;
   key: string;
+  trace?: Call['trace'];
 }
 
 /** One call in flight. It ends once: by its outcome, its timeout or an abort. */
 export class LiveCall implements Call {
   key = '';
   scope!: Scope;
+  trace: Call['trace'];
   progress: string | undefined;
   readonly #startedAt: number;
   #ended = false;
@@ -74,7 +76,8 @@ export class LiveCall implements Call {
     this.heartbeat();
     let sent: Promise<Outcome | ItemOutcomes>;
     try {
-      const { request, scope, key } = content();
+      const { request, scope, key, trace } = content();
+      this.trace = trace;
       this.key = key;
       this.scope = scope;
       sent = this.work.action.send(request, this);

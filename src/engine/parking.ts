@@ -1,20 +1,31 @@
 import { Alarm, type Clock } from '../services/clock.js';
+import type { Agenda, Vacancy } from './agenda.js';
 
 interface Spot {
   id: number;
+  pipelineId: number;
   wakeAt: number;
 }
 
-/** The jobs that left memory to wait, as a binary heap by when they are due. */
-export class Parking {
+/** A run's agenda: the jobs that it has parked itself, as a binary heap by when they are due. */
+export class Parking implements Agenda {
   readonly #heap: Spot[] = [];
-  readonly #alarm: Alarm;
+  #alarm: Alarm | undefined;
 
-  constructor(
-    private readonly clock: Clock,
-    onDue: () => void,
-  ) {
-    this.#alarm = new Alarm(clock, onDue);
+  constructor(private readonly clock: Clock) {}
+
+  open(onDue: () => void): void {
+    this.#alarm = new Alarm(this.clock, onDue);
+  }
+
+  get pending(): boolean {
+    if (this.soonest <= this.clock.now()) return true;
+    this.#alarm?.set(this.soonest);
+    return false;
+  }
+
+  hasBacklog(): boolean {
+    return false;
   }
 
   get count(): number {
@@ -25,23 +36,19 @@ export class Parking {
     return this.#heap[0]?.wakeAt ?? Number.POSITIVE_INFINITY;
   }
 
-  add(id: number, wakeAt: number): void {
+  parked(id: number, pipelineId: number, wakeAt: number): void {
     const heap = this.#heap;
     let at = heap.length;
     while (at > 0 && (heap[(at - 1) >> 1] as Spot).wakeAt > wakeAt) {
       heap[at] = heap[(at - 1) >> 1] as Spot;
       at = (at - 1) >> 1;
     }
-    heap[at] = { id, wakeAt };
+    heap[at] = { id, pipelineId, wakeAt };
   }
 
-  /** Takes out a job that is due. If none is, `onDue` is called when one will be. */
-  takeDue(): number | undefined {
-    if (this.#heap.length === 0) return undefined;
-    if (this.soonest > this.clock.now()) {
-      this.#alarm.set(this.soonest);
-      return undefined;
-    }
+  /** One at a time, as a job's size is known only once it is loaded. */
+  async takeDue(vacancyOf: (pipelineId: number) => Promise<Vacancy>): Promise<number[]> {
+    if (!this.pending || (await vacancyOf((this.#heap[0] as Spot).pipelineId)).jobs <= 0) return [];
     const heap = this.#heap;
     const { id } = heap[0] as Spot;
     const last = heap.pop() as Spot;
@@ -53,10 +60,11 @@ export class Parking {
       at = child;
     }
     if (heap.length > 0) heap[at] = last;
-    return id;
+    return [id];
   }
 
   close(): void {
-    this.#alarm.clear();
+    this.#alarm?.clear();
+    this.#alarm = undefined;
   }
 }

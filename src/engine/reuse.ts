@@ -1,9 +1,9 @@
 import { hash } from 'node:crypto';
 import type { JobEvent } from '../core/events.js';
-import type { Clock } from '../services/clock.js';
-import type { Journal } from '../store/store.js';
 import type { Json } from '../value/json.js';
-import type { Committer } from './committer.js';
+import type { Work } from './action.js';
+import type { DispatcherParts } from './dispatcher.js';
+import type { Program } from './line.js';
 import type { Holder, Task } from './task.js';
 
 /** Tasks with the same cached request. One of them at a time looks for the result or makes the call. */
@@ -23,27 +23,28 @@ class Twins implements Holder {
 
 /** Spares a call that was made before: by the cache, by an identical call in flight, or by an earlier batch. */
 export class Reuse {
+  readonly #key: string;
   readonly #twins = new Map<string, Twins>();
   /** Spare results that are taken, until that is committed. */
   readonly #taken = new Set<number>();
 
   constructor(
-    private readonly journal: Journal,
-    private readonly committer: Committer,
-    private readonly clock: Clock,
+    private readonly parts: DispatcherParts,
+    private readonly program: Program,
     private readonly send: (task: Task) => void,
-    private readonly crash: (error: unknown) => void,
-  ) {}
+  ) {
+    this.#key = parts.journal.secret + JSON.stringify(program.tenant);
+  }
 
-  /** Keyed, so that the store does not let anyone test a guess at a request. */
+  /** Keyed, so that the store does not let anyone test a guess at a request, and no tenant gets another's. */
   digest(identity: string): string {
-    return hash('sha256', this.journal.secret + identity, 'base64url').slice(0, 24);
+    return hash('sha256', this.#key + identity, 'base64url').slice(0, 24);
   }
 
   /** Settles the task with an earlier result if there is one, and else sends it. */
   start(task: Task): void {
     const { digest, work } = task;
-    if (digest === undefined || (work.cacheMs === 0 && task.sparesOf === undefined)) {
+    if (digest === undefined || (work.cacheMs === 0 && this.program.sparesOf === undefined)) {
       this.send(task);
       return;
     }
@@ -56,7 +57,7 @@ export class Reuse {
       }
       this.#twins.set(digest, new Twins(task));
     }
-    this.#find(task, digest).catch(this.crash);
+    this.#find(task, digest).catch(this.parts.crash);
   }
 
   /** A task is over. `result` is what it was given, if its step took that. */
@@ -65,12 +66,9 @@ export class Reuse {
     if (work.cacheMs === 0 || digest === undefined) return;
     const twins = this.#twins.get(digest);
     if (twins?.leader !== task) return;
-    if (result !== undefined && !known) {
-      const expiresAt = Number.isFinite(work.cacheMs) ? this.clock.now() + work.cacheMs : undefined;
-      this.committer.extras.cached.push({ digest, result, expiresAt });
-    }
+    if (result !== undefined && !known) this.cache(work, digest, result);
     // Only after the commit can a newcomer find the result in the store.
-    this.committer.afterCommit(() => {
+    this.parts.committer.afterCommit(() => {
       this.#twins.delete(digest);
       for (const follower of twins.followers) {
         follower.holder = undefined;
@@ -81,10 +79,16 @@ export class Reuse {
     });
   }
 
+  cache({ cacheMs }: Work, digest: string, result: Json): void {
+    const expiresAt = Number.isFinite(cacheMs) ? this.parts.clock.now() + cacheMs : undefined;
+    this.parts.committer.extras.cached.push({ digest, result, expiresAt });
+  }
+
   async #find(task: Task, digest: string): Promise<void> {
     const { work, attempt } = task;
     if (!attempt.fresh && !attempt.accepted) {
-      const cached = work.cacheMs > 0 ? await this.journal.cached(digest, this.clock.now() - work.cacheMs) : undefined;
+      const cached =
+        work.cacheMs > 0 ? await this.parts.journal.cached(digest, this.parts.clock.now() - work.cacheMs) : undefined;
       if (cached !== undefined) return this.#use(task, cached, true);
       // A spare result's age is not known, so it cannot meet a lifetime.
       const timeless = work.cacheMs === 0 || work.cacheMs === Number.POSITIVE_INFINITY;
@@ -95,14 +99,15 @@ export class Reuse {
   }
 
   async #takeSpare(task: Task, digest: string): Promise<number | undefined> {
-    if (task.sparesOf === undefined) return undefined;
-    let spare = await this.journal.spare(task.sparesOf, digest, 0);
-    while (spare && this.#taken.has(spare.id)) spare = await this.journal.spare(task.sparesOf, digest, spare.id);
+    const { sparesOf } = this.program;
+    if (sparesOf === undefined) return undefined;
+    let spare = await this.parts.journal.spare(sparesOf, digest, 0);
+    while (spare && this.#taken.has(spare.id)) spare = await this.parts.journal.spare(sparesOf, digest, spare.id);
     if (!spare || task.aborted) return undefined;
     const { id, result } = spare;
     this.#taken.add(id);
-    this.committer.extras.sparesUsed.push(id);
-    this.committer.afterCommit(() => this.#taken.delete(id));
+    this.parts.committer.extras.sparesUsed.push(id);
+    this.parts.committer.afterCommit(() => this.#taken.delete(id));
     this.#use(task, result, false);
     return id;
   }

@@ -1,6 +1,7 @@
 import { nodesOf } from '../core/plan.js';
 import type { Gate } from '../services/gate.js';
 import type { RunnablePlan } from './action.js';
+import type { Vacancy } from './agenda.js';
 
 /** Enough for commits to be shared well. More would only stand in queues, and weigh on the garbage collector. */
 const jobsMin = 256;
@@ -23,14 +24,18 @@ export class Room {
   #bytes = 0;
   #admitted = 0;
 
-  /** @param fixedSize In place of a size that follows the services. */
+  /**
+   * @param fixedSize In place of a size that follows the services.
+   * @param careful Other nodes could do the jobs that would only stand in a queue here.
+   */
   constructor(
     plan: RunnablePlan,
     private readonly fixedSize?: number,
+    careful = false,
   ) {
     const sizes = Array.from(nodesOf(plan), ({ node }) => (node.kind === 'action' && node.work.batching?.size) || 1);
     this.#width = Math.max(1, ...sizes);
-    this.#careful = plan.timeoutMs !== undefined;
+    this.#careful = careful || plan.timeoutMs !== undefined;
     this.#size = fixedSize ?? Math.min(jobsMax, Math.max(jobsMin, 4 * this.#width));
   }
 
@@ -39,8 +44,23 @@ export class Room {
   }
 
   get admitsJob(): boolean {
-    if (this.#careful && (this.#backlogged || this.#admitted >= 1 + this.#jobs / 8)) return false;
-    return this.#jobs < this.#size && this.#bytes < bytesMax;
+    return this.#places > 0;
+  }
+
+  get vacancy(): Vacancy {
+    return { jobs: this.#places, bytes: bytesMax - this.#bytes };
+  }
+
+  /** A job that has begun goes on ahead of those that have not. */
+  get admitsReturning(): boolean {
+    return this.#jobs < 2 * this.#size && this.#bytes < 2 * bytesMax;
+  }
+
+  get #places(): number {
+    if (this.#bytes >= bytesMax) return 0;
+    const free = this.#size - this.#jobs;
+    if (!this.#careful) return free;
+    return this.#backlogged ? 0 : Math.min(free, Math.ceil(1 + this.#jobs / 8) - this.#admitted);
   }
 
   /** After a commit, when the jobs let in so far have reached their services: makes room to keep those busy. */
@@ -72,7 +92,7 @@ export class Room {
     else this.#jobs--;
   }
 
-  /** A child cannot leave memory to wait, but gives up its place for as long as memory allows. */
+  /** A child cannot leave memory without its family, but gives up its place for as long as memory allows. */
   rest(child: number, bytes: number): void {
     if (this.#resting.has(child) || this.#resting.size >= jobsMax || this.#restingBytes + bytes > bytesMax) return;
     this.#resting.set(child, bytes);

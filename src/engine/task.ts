@@ -1,5 +1,5 @@
 import type { Verdict } from '../core/commands/settle.js';
-import type { CallRecord } from '../core/events.js';
+import type { CallRecord, Particulars } from '../core/events.js';
 import type { Attempt } from '../core/job.js';
 import type { Json } from '../value/json.js';
 import type { Scope } from '../value/scope.js';
@@ -7,6 +7,8 @@ import type { Work } from './action.js';
 
 /** Whatever a task is with at the moment: a call, a batch being gathered, another task's identical call. */
 export interface Holder {
+  /** The service has been sent its request. */
+  readonly underWay?: boolean;
   remove(task: Task): void;
   whyWaiting(): string;
 }
@@ -16,8 +18,10 @@ export interface Task {
   readonly work: Work;
   readonly scope: Scope;
   readonly attempt: Readonly<Attempt>;
-  /** The batch whose spare results it may use, if there are any. */
-  readonly sparesOf: number | undefined;
+  /** Its call only hands the work over, and its result comes through the inbox. */
+  readonly handsOver: boolean;
+  /** Those of the job that was submitted. */
+  readonly particulars: Particulars;
   /** Its job, or this step, has failed before. */
   readonly retried: boolean;
   /** Its own request or, where calls are shared, its item. */

@@ -10,7 +10,7 @@ export interface Wait {
   count: number;
 }
 
-export function countWaits(jobs: Iterable<HeldJob>, parking: Parking): Wait[] {
+export function countWaits(jobs: Iterable<HeldJob>, parking?: Parking): Wait[] {
   const waits = new Map<string, Wait>();
   const count = (step: string | undefined, reason: string, tasks = 1) => {
     const wait = waits.get(`${step} ${reason}`) ?? { step, reason, count: 0 };
@@ -24,11 +24,13 @@ export function countWaits(jobs: Iterable<HeldJob>, parking: Parking): Wait[] {
       const step = stepPrefix + open.id;
       const task = tasks.find(({ number }) => number === open.attempt?.task);
       if (task) count(step, task.holder?.whyWaiting() ?? 'the disk');
+      else if (open.attempt?.away) count(step, open.attempt.away.queue === undefined ? 'a reply' : 'a worker');
+      else if (open.signal !== undefined) count(step, 'a signal');
       else if (open.attempt) count(step, `a retry after ${open.attempt.after}`);
       else if (open.sleepUntil !== undefined) count(step, 'its time');
     }
   }
-  if (parking.count > 0) {
+  if (parking?.count) {
     count(undefined, `a retry or a wait step, the next at ${new Date(parking.soonest).toISOString()}`, parking.count);
   }
   return [...waits.values()].sort((first, second) => second.count - first.count);

@@ -39,16 +39,20 @@ export async function compileAction(
   const endpoint = built.endpoint ?? unit.directory.unguided(label);
   const { cache, batch, timeout } = settings;
   if (batch && built.polls) unit.source.mistakeInKey([...at, 'batch'], 'a step cannot have both "batch" and "poll"');
-  if (batch && !reads.some(({ path }) => path[0] === 'batch')) {
+  const { awaits } = built;
+  if (batch && awaits) unit.source.mistakeInKey([...at, 'batch'], 'a step that awaits its result cannot share a call');
+  else if (batch && !reads.some(({ path }) => path[0] === 'batch')) {
     unit.source.mistakeInKey(
       [...at, 'batch'],
       'the request never reads ${batch}, the list of the items that share the call',
     );
   }
-  const callTimeoutMs = built.polls ? (endpoint.timeoutMs ?? timeout) : (timeout ?? endpoint.timeoutMs);
+  const callTimeoutMs = built.polls || awaits ? (endpoint.timeoutMs ?? timeout) : (timeout ?? endpoint.timeoutMs);
   return {
     kind: 'action',
     retry: retryPolicy(settings, endpoint),
+    // A cached result is looked for first, on the way that calls take.
+    awaits: awaits && { ...awaits, direct: awaits.queue !== undefined && !cache },
     work: {
       label,
       action: built,

@@ -32,6 +32,7 @@ const whereItIs: Partial<Record<ScopeName, string>> = {
   output: 'exists only in "expect", "warn" and a loop\'s "until"; an earlier output is steps.<id>',
   batch: 'exists only in the request of a step that has "batch"',
   handle: 'exists only in "poll"',
+  callback: 'exists only in the request of an http step that has "callback"',
   error: 'exists only in the "onFailure" steps',
 };
 

@@ -7,7 +7,7 @@ import { stepPrefix } from '../engine/tally.js';
 import { Secrets } from '../http/secrets.js';
 import { builtInKinds } from '../steps/built-in.js';
 import type { StepKind } from '../steps/kind.js';
-import type { Definition } from '../store/store.js';
+import type { Definition } from '../store/runs.js';
 import { messageOf } from '../value/fault.js';
 import { getMember, isObject, type Json, type JsonObject } from '../value/json.js';
 import { defaultLimits, type Limits } from '../value/limits.js';

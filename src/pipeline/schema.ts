@@ -131,8 +131,14 @@ export function controls<Steps extends z.ZodType>(steps: Steps) {
       .union([stopStatus, z.strictObject({ status: stopStatus.optional(), reason: z.string().optional() })])
       .describe('Ends the job here'),
     wait: z
-      .strictObject({ for: z.union([z.string(), z.number()]).optional(), until: z.string().optional() })
-      .describe('Waits for a time such as 30s, or until a moment'),
+      .strictObject({
+        for: z.union([z.string(), z.number()]).optional(),
+        until: z.string().optional(),
+        signal: z.string().optional().describe("The name of a signal, whose body is the step's result"),
+        timeout: positiveDuration.optional().describe('How long to wait for the signal'),
+        default: template.optional().describe('The result if it does not come in time; without this, the step fails'),
+      })
+      .describe('Waits for a time such as 30s, until a moment, or for a signal'),
     index: indexSchema,
   };
 }

@@ -77,24 +77,27 @@ async function compileStep(
   const before = branchOf(cursor);
   const action = unit.kinds.get(kind ?? '');
   const retrying = { ...settings, retry: { ...cursor.retry, ...settings.retry } };
+  // The step's own timeout is the signal's, so that `default` applies to it.
+  if (settings.wait?.signal !== undefined) retrying.wait = { timeout: settings.timeout, ...settings.wait };
   let body: Body | undefined;
   if (action) body = await compileAction(unit, action, retrying, at, before);
   else if (kind && kind !== 'index') {
-    for (const key of [...forCalls, ...(idleKeys[kind] ?? [])].filter((each) => settings[each] !== undefined)) {
+    const idle = settings.wait?.signal === undefined ? (idleKeys[kind] ?? []) : [];
+    for (const key of [...forCalls, ...idle].filter((each) => settings[each] !== undefined)) {
       source.mistakeInKey(
         [...at, key],
         `"${key}" does nothing on a ${kind} step; remove it, or move it to the step that it is for`,
       );
     }
     cursor.retry = retrying.retry;
-    body = await compileControl(unit, kind as ControlKind, settings as ControlSettings, [...at, kind], cursor);
+    body = await compileControl(unit, kind as ControlKind, retrying as ControlSettings, [...at, kind], cursor);
     cursor.retry = before.retry;
   }
   const step = compileCommon(unit, settings, at, before);
   cursor.steps.add(id);
   unit.identity.push(identityOf(settings, at));
   if (kind === 'index') return compileIndex(unit, retrying, step, at, before);
-  return body && { ...step, timeoutMs: action ? undefined : settings.timeout, ...body };
+  return body && { ...step, timeoutMs: action || kind === 'wait' ? undefined : settings.timeout, ...body };
 }
 
 async function compileControl(
@@ -111,7 +114,7 @@ async function compileControl(
       return { kind, value: (scope) => value.evaluate(scope) as Json };
     }
     case 'wait':
-      return { kind, until: compileWait(unit, all.wait, at, cursor) };
+      return { kind, ...compileWait(unit, all.wait, at, cursor) };
     case 'stop': {
       const { status = 'completed', reason } =
         typeof all.stop === 'string' ? { status: all.stop, reason: undefined } : all.stop;

@@ -1,7 +1,8 @@
-import type { Evaluate } from '../core/plan.js';
+import type { Evaluate, WaitNode } from '../core/plan.js';
 import { parseDuration } from '../value/duration.js';
 import { Fault, messageOf } from '../value/fault.js';
 import type { Json } from '../value/json.js';
+import { asName } from '../value/name.js';
 import type { Path } from '../value/path.js';
 import type { Place } from './expressions.js';
 import type { ControlSettings } from './schema.js';
@@ -9,11 +10,41 @@ import type { Unit } from './unit.js';
 
 const zonedTime = /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)? ?(?:Z|[+-]\d\d:?\d\d)$/;
 
-/** When a `wait` step ends. */
-export function compileWait(unit: Unit, settings: ControlSettings['wait'], at: Path, place: Place): Evaluate<number> {
+type Settings = ControlSettings['wait'];
+
+export function compileWait(
+  unit: Unit,
+  settings: Settings,
+  at: Path,
+  place: Place,
+): Pick<WaitNode, 'until' | 'signal' | 'fallback'> {
+  const { source, expressions } = unit;
+  const { signal, timeout } = settings;
+  for (const key of signal === undefined ? (['timeout', 'default'] as const) : (['for', 'until'] as const)) {
+    if (settings[key] === undefined) continue;
+    const advice =
+      signal === undefined ? `"${key}" goes with "signal"` : `with "signal", write "timeout" in place of "${key}"`;
+    source.mistakeInKey([...at, key], advice);
+  }
+  if (signal === undefined) return { until: compileTime(unit, settings, at, place) };
+  if (settings.default !== undefined && timeout === undefined)
+    source.mistakeInKey([...at, 'default'], '"default" needs "timeout"');
+  const name = expressions.template(signal, [...at, 'signal'], place, 'error');
+  const fallback =
+    settings.default === undefined
+      ? undefined
+      : expressions.template(settings.default, [...at, 'default'], place, 'omit');
+  return {
+    signal: (scope) => asName(name.evaluate(scope), 'signal'),
+    until: timeout === undefined ? undefined : (scope) => scope.clock + timeout,
+    fallback: fallback && ((scope) => fallback.evaluate(scope) as Json),
+  };
+}
+
+function compileTime(unit: Unit, settings: Settings, at: Path, place: Place): Evaluate<number> {
   const key = settings.for === undefined ? 'until' : 'for';
   if ((settings.for === undefined) === (settings.until === undefined)) {
-    unit.source.mistake(at, '"wait" takes one of "for" and "until"');
+    unit.source.mistake(at, '"wait" takes one of "for", "until" and "signal"');
     return () => 0;
   }
   const template = unit.expressions.template(settings[key] as Json, [...at, key], place, 'error');

@@ -30,7 +30,12 @@ export class Backlog {
   }
 
   add(parcel: Parcel): void {
-    (parcel.holdsSlot ? this.#following : this.waiting).push(parcel);
+    if (parcel.holdsSlot) this.#following.push(parcel);
+    else
+      this.waiting.insertAfter(
+        this.waiting.findLast((other) => other.priority >= parcel.priority),
+        parcel,
+      );
   }
 
   putBack(parcel: Parcel): void {

@@ -1,4 +1,4 @@
-import type { Usage } from '../store/store.js';
+import type { Usage } from '../store/journal.js';
 import { Addresses } from './addresses.js';
 import { Backlog } from './backlog.js';
 import { Alarm, type Clock } from './clock.js';

@@ -10,6 +10,8 @@ export type Delivered = Exclude<Outcome, Trouble> | (Trouble & { final: boolean 
 export abstract class Parcel {
   /** Toward the service's rates. */
   cost = 0;
+  /** Higher goes first. */
+  priority = 0;
   timeoutMs = Number.POSITIVE_INFINITY;
   /** The least time before it is sent again after trouble. */
   resendDelayMs = 0;

@@ -21,6 +21,11 @@ export class Queue<Item extends Queued<Item>> {
     this.#link(item, undefined, this.first);
   }
 
+  /** At the front, if `before` is nothing. */
+  insertAfter(before: Item | undefined, item: Item): void {
+    this.#link(item, before, before ? before.after : this.first);
+  }
+
   delete(item: Item): void {
     if (item.before) item.before.after = item.after;
     else this.first = item.after;

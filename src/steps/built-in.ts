@@ -3,5 +3,6 @@ import { functionKind } from './function.js';
 import { http } from './http/http.js';
 import type { StepKind } from './kind.js';
 import { script } from './script.js';
+import { worker } from './worker.js';
 
-export const builtInKinds: readonly StepKind[] = [http, script, functionKind, chunk];
+export const builtInKinds: readonly StepKind[] = [http, worker, script, functionKind, chunk];

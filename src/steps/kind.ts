@@ -1,5 +1,5 @@
 import type * as z from 'zod';
-import type { Evaluate } from '../core/plan.js';
+import type { Awaiting, Evaluate } from '../core/plan.js';
 import type { Action } from '../engine/action.js';
 import type { Read } from '../expression/reads.js';
 import type { Piece, Template } from '../expression/template.js';
@@ -42,6 +42,8 @@ export interface BuiltStep<Request = unknown> extends Action<Request> {
   endpoint?: Endpoint | undefined;
   /** It holds a handle while the service works, so the step's `timeout` is for the whole and not for each call. */
   polls?: boolean | undefined;
+  /** Its result comes later, through a server's inbox. `send` then only hands the work over. */
+  awaits?: Omit<Awaiting, 'direct'> | undefined;
   /** It keeps the step's `timeout` itself. */
   timesItself?: boolean | undefined;
 }

@@ -2,12 +2,13 @@ import { hash } from 'node:crypto';
 import { ExactNumber, type Json, type JsonObject, putMember } from '../value/json.js';
 import { parse } from '../value/parse.js';
 import { stringify, stringifyNatively } from '../value/stringify.js';
+import { isBlobKey } from './blobs.js';
 
 /** A value as a store keeps it. */
 export interface Payload {
   body: string;
-  /** A JSON list of the parts and blobs that it refers to, at any depth. */
-  refs: string | null;
+  /** The parts and blobs that it refers to, at any depth. */
+  refs: readonly string[];
   /** With its parts. */
   bytes: number;
 }
@@ -17,67 +18,49 @@ const partBytesMin = 4096;
 /** A string that starts with this is a part's key; a user's string that does so gets a second one in front. */
 const mark = '\u0001';
 const printedMark = '"\\u0001';
+/** Not as a member's name, nor after an escaped quote within a string. */
+const printedReference = /(?<!\\)"\\u0001([\w-]{43})"(?!:)/g;
 
 interface Part {
   key: string;
   refs: string[];
   bytes: number;
+  family: number | undefined;
 }
 
 /**
- * Turns values into stored text and back. Each large string, list or object is kept once, by the hash of its content,
+ * Turns values into stored text. Each large string, list or object is kept once, by the hash of its content,
  * so a vector that passes through a reply, the cache, a `set` and the output takes the disk space of one.
  */
-export class PayloadCodec {
+export class PayloadEncoder {
   /** Spares printing and hashing the very same object again. */
   #shelved = new WeakMap<object, Part>();
   #parts = new Map<string, string>();
   #refs: string[] = [];
   #partBytes = 0;
+  #family: number | undefined;
   /** About how much the value just visited adds to its container. */
   #weight = 0;
-
-  constructor(private readonly readPart: (key: string) => string) {}
 
   /** For when parts may have left the store. */
   forget(): void {
     this.#shelved = new WeakMap();
   }
 
-  /** @param parts Receives, by key, the parts that must be stored with it. */
-  encode(values: readonly unknown[], parts: Map<string, string>): Payload {
+  /**
+   * @param parts Receives, by key, the parts that must be stored with it.
+   * @param family The root job that it is for. Only its own earlier parts are sure to be in the store still.
+   */
+  encode(values: readonly unknown[], parts: Map<string, string>, family?: number): Payload {
+    this.#family = family;
     this.#parts = parts;
     this.#refs = [];
     this.#partBytes = 0;
     const visited = this.#visitList(values as Json[]);
     // With no long text to be remembered, the native printer leaves less garbage.
     const body = this.#weight < 1000 ? stringifyNatively(visited) : stringify(visited);
-    const refs = this.#refs.length === 0 ? null : JSON.stringify([...new Set(this.#refs)]);
+    const refs = this.#refs.length < 2 ? this.#refs : [...new Set(this.#refs)];
     return { body, refs, bytes: body.length + this.#partBytes };
-  }
-
-  /** `loaded` lets the payloads of one job share their parts in memory. */
-  decode(body: string, loaded: Map<string, { value: Json; bytes: number }> = new Map()): Json {
-    const resolve = (value: Json): Json => {
-      if (typeof value === 'string') {
-        if (!value.startsWith(mark)) return value;
-        const key = value.slice(1);
-        if (key.startsWith(mark)) return key;
-        let part = loaded.get(key);
-        if (!part) {
-          const text = this.readPart(key);
-          part = { value: this.decode(text, loaded), bytes: text.length };
-          loaded.set(key, part);
-        }
-        return part.value;
-      }
-      if (typeof value !== 'object' || value === null || value instanceof ExactNumber) return value;
-      if (Array.isArray(value)) return value.map(resolve);
-      for (const key in value) putMember(value, key, resolve(value[key] as Json));
-      return value;
-    };
-    const value = parse(body, Number.POSITIVE_INFINITY);
-    return body.includes(printedMark) ? resolve(value) : value;
   }
 
   #visit(value: Json): Json {
@@ -91,7 +74,7 @@ export class PayloadCodec {
       return value;
     }
     const known = this.#shelved.get(value);
-    if (known) return this.#refer(known);
+    if (known && this.#family !== undefined && known.family === this.#family) return this.#refer(known);
     const refsBefore = this.#refs.length;
     const bytesBefore = this.#partBytes;
     const visited = Array.isArray(value) ? this.#visitList(value) : this.#visitObject(value);
@@ -123,7 +106,7 @@ export class PayloadCodec {
       const member = object[key] as Json;
       const visited = this.#visit(member);
       weight += key.length + this.#weight;
-      if (key === '$blob' && typeof member === 'string') this.#refs.push(member);
+      if (key === '$blob' && typeof member === 'string' && isBlobKey(member)) this.#refs.push(member);
       if (visited === member) continue;
       if (copy === object) copy = { ...object };
       putMember(copy, key, visited);
@@ -136,7 +119,7 @@ export class PayloadCodec {
     const body = stringify(value);
     const key = hash('sha256', body, 'base64url');
     this.#parts.set(key, body);
-    return { key, refs: [key, ...innerRefs], bytes: body.length + innerBytes };
+    return { key, refs: [key, ...innerRefs], bytes: body.length + innerBytes, family: this.#family };
   }
 
   #refer(part: Part): string {
@@ -145,4 +128,50 @@ export class PayloadCodec {
     this.#weight = part.key.length;
     return mark + part.key;
   }
+}
+
+/** Parts as they were read, so that values which share one share it in memory too. */
+export interface Shelf {
+  texts: Map<string, string>;
+  values: Map<string, Json>;
+  /** Every part that was asked for is on it. */
+  whole: boolean;
+  /** Decoding adds the size of each part that is not yet counted. */
+  bytes: number;
+  counted: Set<string>;
+}
+
+export function shelfOf(): Shelf {
+  return { texts: new Map(), values: new Map(), whole: true, bytes: 0, counted: new Set() };
+}
+
+/** The keys of the parts that a stored text refers to itself. */
+export function usesParts(body: string): string[] {
+  return body.includes(printedMark) ? Array.from(body.matchAll(printedReference), ([, key]) => key as string) : [];
+}
+
+export function decode(body: string, shelf: Shelf): Json {
+  const resolve = (value: Json): Json => {
+    if (typeof value === 'string') {
+      if (!value.startsWith(mark)) return value;
+      const key = value.slice(1);
+      return key.startsWith(mark) ? key : partOf(key, shelf);
+    }
+    if (typeof value !== 'object' || value === null || value instanceof ExactNumber) return value;
+    if (Array.isArray(value)) return value.map(resolve);
+    for (const key in value) putMember(value, key, resolve(value[key] as Json));
+    return value;
+  };
+  const value = parse(body, Number.POSITIVE_INFINITY);
+  return body.includes(printedMark) ? resolve(value) : value;
+}
+
+function partOf(key: string, shelf: Shelf): Json {
+  const text = shelf.texts.get(key);
+  if (text === undefined) throw new Error(`the part ${key} is not in the store`);
+  if (!shelf.counted.has(key)) shelf.bytes += text.length;
+  shelf.counted.add(key);
+  const value = shelf.values.get(key) ?? decode(text, shelf);
+  shelf.values.set(key, value);
+  return value;
 }

@@ -11,6 +11,7 @@ export const scopeNames = [
   'output',
   'batch',
   'handle',
+  'callback',
   'error',
   'env',
 ] as const;

@@ -20,7 +20,7 @@ export const forEach = (id, items, more = {}) => ({
 
 /** One job under `decide`, with no engine. */
 export class Driver {
-  moment = { now: 0, jitter: 0, runningSince: 0, nextJobId: 2, room: 100 };
+  moment = { now: 0, jitter: 0, runningSince: 0, listeningSince: 0, nextJobId: 2, room: 100 };
   events = [{ type: 'created', at: 0, key: 'job', pipeline: 'p', input: {} }];
   job = createJob(this.events[0], ownOrigin({}));
 

@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { cpSync, readdirSync, rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { openSqliteStore } from '../../src/store/sqlite/store.js';
+import { openSqlite } from '../../src/store/sqlite/database.js';
 import { command, createProject, numbered } from '../support/project.js';
 import { startStub } from '../support/stub.js';
 import { echo, posting, runIn, takeCalls, until } from './helpers.js';
@@ -11,7 +11,7 @@ import { echo, posting, runIn, takeCalls, until } from './helpers.js';
 async function committedCalls(project) {
   rmSync(project.path('copy'), { recursive: true, force: true });
   cpSync(project.path('.millrace'), project.path('copy'), { recursive: true });
-  const store = await openSqliteStore(project.path('copy'), { purpose: 'test' });
+  const store = await openSqlite(project.path('copy'), { purpose: 'test' });
   const [batch] = await store.batches();
   const committed = new Set();
   for (const { id, position } of await store.jobsFrom(batch.id, 0, 10_000)) {

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { Engine } from '../../src/engine/engine.js';
 import { definePipeline } from '../../src/pipeline/define.js';
+import { engineFor } from '../support/engine.js';
 import { FakeClock } from './fake-clock.js';
 
 /** Runs the real engine on a fake clock, with a store that keeps nothing and a service that takes one second. */
@@ -16,12 +16,13 @@ async function statusesOf(documents, service) {
   const statuses = [];
   let submitted = 0;
   const feed = () => {
-    while (submitted < documents && engine.hasRoom) engine.submit({}, submitted++, 10);
+    while (submitted < documents && hasRoom()) start({}, submitted++);
   };
-  const engine = new Engine({
+  const { hasRoom, start } = engineFor(plan, {
     journal: { firstJobId: 1, usage: async () => [], commit: async ({ jobs }) => jobs.map(() => 10) },
-    ...{ clock, plan, nonce: 'n', batch: { id: 1, pipelineId: 1, hasSpares: false }, onRoom: feed },
-    onEnded: (job) => statuses.push(job.end.status),
+    clock,
+    onRoom: feed,
+    onEnded: ({ job }) => statuses.push(job.end.status),
     onCrash: (error) => expect.unreachable(String(error)),
   });
   feed();

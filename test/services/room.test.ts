@@ -1,24 +1,30 @@
 import { expect, test } from 'vitest';
-import { Engine } from '../../src/engine/engine.js';
 import { definePipeline } from '../../src/pipeline/define.js';
+import { MemoryJournal } from '../simulation/memory-journal.js';
+import { engineFor } from '../support/engine.js';
 import { FakeClock } from './fake-clock.js';
 
-/** How many hours a document takes whose items each wait for one, with a store that only reports their weight. */
+/** How many hours a document takes whose items each wait for one, with a store that says what they weigh. */
 async function hoursFor(items, bytes) {
   const clock = new FakeClock();
   const { plan } = await definePipeline({
     steps: [{ id: 'each', forEach: { in: '${doc.list}', steps: [{ id: 'pause', wait: { for: '1h' } }] } }],
   });
   let status = 'running';
-  const engine = new Engine({
-    journal: { firstJobId: 1, commit: async ({ jobs }) => jobs.map(() => bytes) },
-    ...{ clock, plan, nonce: 'n', batch: { id: 1, pipelineId: 1, hasSpares: false }, onRoom() {} },
-    onEnded: (job) => {
+  const journal = new MemoryJournal();
+  const { start } = engineFor(plan, {
+    journal: {
+      firstJobId: 1,
+      commit: async (commit) => (await journal.commit(commit)).map(() => bytes),
+      load: async (id) => ({ ...(await journal.load(id)), bytes }),
+    },
+    clock,
+    onEnded: ({ job }) => {
       status = job.end.status;
     },
     onCrash: (error) => expect.unreachable(String(error)),
   });
-  engine.submit({ list: Array(items).fill(0) }, 0, 10);
+  start({ list: Array(items).fill(0) }, 0);
   do await new Promise(setImmediate);
   while (status === 'running' && clock.tick());
   expect(status).toBe('completed');

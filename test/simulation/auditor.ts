@@ -15,7 +15,7 @@ export class Auditor {
 
   committed({ jobs }) {
     for (const { id, placement, events } of jobs) {
-      if (events[0].type !== 'created') continue;
+      if (events[0]?.type !== 'created') continue;
       this.#jobs.set(id, { ...placement, key: events[0].key, questions: new Map(), closed: new Set() });
     }
     for (const { id, events } of jobs) for (const event of events) this.#note(this.#jobs.get(id), event);

@@ -1,8 +1,9 @@
 import assert from 'node:assert/strict';
 import { restoreJob } from '../../src/core/fold.js';
-import { Engine } from '../../src/engine/engine.js';
 import { Room } from '../../src/engine/room.js';
+import { countWaits } from '../../src/engine/waits.js';
 import { stringify } from '../../src/value/stringify.js';
+import { engineFor } from '../support/engine.js';
 
 const ticksPerLifeMax = 200_000;
 
@@ -18,16 +19,16 @@ export class Life {
   constructor(world, origins) {
     const { plan, clock, roomSize } = world;
     Object.assign(this, { world, origins });
-    this.engine = new Engine({
-      ...{ plan, clock, journal: this.#slowJournal(), room: new Room(plan, roomSize) },
-      batch: { id: 1, pipelineId: 1, hasSpares: false },
+    const running = engineFor(plan, {
+      ...{ clock, journal: this.#slowJournal(), roomFor: () => new Room(plan, roomSize) },
       nonce: `life${++world.lifeCount}-`,
-      onEnded: (job, position) => this.#ended(job, position),
+      onEnded: ({ job, placement }) => this.#ended(job, placement.position),
       onRoom: () => this.#onRoom?.(),
       onNotice() {},
       onOutage() {},
       onCrash: (error) => this.#fail(error),
     });
+    Object.assign(this, running);
     this.#watchCommands();
     world.line.send = (request, call) => this.#send(request, call);
   }
@@ -40,7 +41,10 @@ export class Life {
       if (this.#unreported.size === 0) await this.#drain();
       assert(ticks < ticksPerLifeMax, 'the work comes to an end');
       const moved = await this.world.clock.tick();
-      assert(moved || this.#over, `the engine is stuck: ${JSON.stringify(this.engine.waits)}`);
+      assert(
+        moved || this.#over,
+        `the engine is stuck: ${JSON.stringify(countWaits(this.engine.residence.held.values()))}`,
+      );
     }
     if (this.#error) throw this.#error;
     this.#compareWithStore();
@@ -53,14 +57,14 @@ export class Life {
     const positions = [...world.documents.keys()].filter((position) => due.includes(world.storedAt(position)?.status));
     this.#unreported = new Set(positions);
     for (const position of positions) {
-      while (!engine.hasRoom) {
+      while (!this.hasRoom()) {
         await new Promise((resolve) => {
           this.#onRoom = resolve;
         });
       }
       const stored = world.storedAt(position);
       if (stored) await engine.resume(stored.id);
-      else engine.submit(world.documents[position], position, 100);
+      else this.start(world.documents[position], position);
     }
   }
 
@@ -111,8 +115,8 @@ export class Life {
   #watchCommands() {
     const { engine, origins } = this;
     const { chance, clock } = this.world;
-    const apply = engine.apply.bind(engine);
-    engine.apply = (held, command) => {
+    const apply = engine.driver.apply.bind(engine.driver);
+    engine.driver.apply = (held, command) => {
       const { key, input, item, view, root } = held.job;
       const { index, error, lane } = root;
       if (!origins.has(key)) origins.set(key, { input, item, index, error, errors: view.errors, ...lane });

@@ -23,15 +23,17 @@ export class MemoryJournal {
   /** Stores a commit that was turned into text when it was handed over. */
   land(text) {
     const { at, jobs, cached, usage } = read(text);
-    for (const { id, version } of jobs) {
-      if (version !== (this.jobs.get(id)?.entries.length ?? 0) + 1) throw new Error(`job ${id}: stale version`);
+    for (const { id, version, events } of jobs) {
+      const stored = this.jobs.get(id)?.entries.length ?? 0;
+      if (version !== stored + Math.min(1, events.length)) throw new Error(`job ${id}: stale version`);
     }
     for (const { digest, result } of cached) this.#cache.set(digest, { at, body: stringify(result) });
     this.#usage.push(...usage);
-    return jobs.map(({ id, version, placement, events, status }) => {
-      if (version === 1) this.jobs.set(id, { id, ...placement, entries: [] });
+    return jobs.map(({ id, placement, events, standing }) => {
+      if (!this.jobs.has(id)) this.jobs.set(id, { id, ...placement, entries: [] });
       const job = this.jobs.get(id);
-      job.status = status ?? job.status;
+      Object.assign(job, standing);
+      if (events.length === 0) return 0;
       job.entries.push(stringify(events));
       return job.entries.at(-1).length;
     });
@@ -43,8 +45,15 @@ export class MemoryJournal {
 
   async load(id) {
     if (!this.jobs.has(id)) throw new Error(`job ${id} is not in the store`);
-    const { entries, position } = this.jobs.get(id);
-    return { id, version: entries.length, position, events: this.eventsOf(id), bytes: entries.join('').length };
+    const { entries, position, pipelineId } = this.jobs.get(id);
+    return {
+      id,
+      version: entries.length,
+      position,
+      pipelineId,
+      events: this.eventsOf(id),
+      bytes: entries.join('').length,
+    };
   }
 
   async cached(digest, storedAfter) {

@@ -3,9 +3,9 @@ import { open } from 'node:fs/promises';
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { openDatabase } from '../../src/store/sqlite/database.js';
-import { readQueries } from '../../src/store/sqlite/journal.js';
-import { migrations } from '../../src/store/sqlite/migrations.js';
+import { migrations } from '../../src/store/migrations.js';
+import { readQueries } from '../../src/store/sql-journal.js';
+import { openDatabase } from '../../src/store/sqlite/file.js';
 import { commitOf, openStore, resultsOf, scratchFolder, writeOf } from './support.js';
 
 const addNotes = 'CREATE TABLE notes (text TEXT)';
@@ -101,13 +101,15 @@ test.skipIf(process.platform === 'win32')('a new data folder is for its owner al
   for (const path of [folder, join(folder, 'blobs')]) expect(statSync(path).mode & 0o777).toBe(0o700);
 });
 
-test.each(Object.entries(readQueries))('the query "%s" scans no table', (_name, sql) => {
+test.each(Object.entries(readQueries))('the query "%s" scans no table', (_name, query) => {
   const database = openDatabase(join(scratchFolder(), 'millrace.db'));
   onTestFinished(() => void database.close());
-  const plan = database.prepare(`EXPLAIN QUERY PLAN ${sql}`).all(Array.from(sql.matchAll(/\?/g), () => 1));
+  const parameters = [];
+  const text = query([1], 1, 1).render('sqlite', parameters);
+  const plan = database.prepare(`EXPLAIN QUERY PLAN ${text}`).all(parameters.map(String));
   const details = plan.map(({ detail }) => detail).join('\n');
   expect(details).toMatch(/SEARCH .* USING .*(INDEX|PRIMARY KEY)/);
-  expect(details).not.toContain('SCAN');
+  expect(details).not.toMatch(/SCAN (?!json_each)/);
 });
 
 describe('syncing', () => {

@@ -90,7 +90,16 @@ test('a batch larger than one transaction is listed in order and retired whole',
   const store = await openStore();
   const batch = await newBatch(store);
   await store.commit(commitOf({ jobs: Array.from({ length: 4500 }, (_, index) => writeOf(4500 - index, 1, index)) }));
-  await store.commit(commitOf({ jobs: [writeOf(11, 2, 0, { status: 'failed' })] }));
+  await store.commit(
+    commitOf({
+      jobs: [
+        writeOf(11, 2, 0, {
+          standing: { pipelineId: 1, status: 'failed', bytes: 0 },
+          before: { pipelineId: 1, status: 'running' },
+        }),
+      ],
+    }),
+  );
   expect(await store.jobsFrom(batch.id, 10, 2)).toEqual([
     { id: 11, position: 10, status: 'failed' },
     { id: 12, position: 11, status: 'running' },

@@ -2,7 +2,8 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
-import { openSqliteStore } from '../../src/store/sqlite/store.js';
+import { RunStore } from '../../src/store/runs.js';
+import { openSqlite } from '../../src/store/sqlite/database.js';
 
 export function scratchFolder() {
   const folder = mkdtempSync(join(tmpdir(), 'millrace-store-'));
@@ -11,18 +12,42 @@ export function scratchFolder() {
 }
 
 export async function openStore(folder = scratchFolder(), lock = {}) {
-  const store = await openSqliteStore(folder, { purpose: 'a test', ...lock });
+  const store = new RunStore(await openSqlite(folder, { purpose: 'a test', ...lock }));
+  store.blobs = await store.database.blobsOf('default');
+  store.close = () => store.database.close();
   onTestFinished(() => store.close());
   return store;
 }
 
-export const commitOf = (parts) => ({ at: 1000, jobs: [], cached: [], sparesUsed: [], usage: [], ...parts });
+export const commitOf = (parts) => ({
+  at: 1000,
+  jobs: [],
+  cached: [],
+  sparesUsed: [],
+  usage: [],
+  outbox: [],
+  ...parts,
+});
 
 /** One job's share of a commit: a single step that gave `result`. */
 export function writeOf(id, version, result, { batchId = 1, ...more } = {}) {
   return {
-    ...{ id, version, step: 'one', status: version === 1 ? 'running' : undefined },
-    placement: { pipelineId: 1, batchId, position: id - 1, parentId: undefined },
+    ...{
+      id,
+      version,
+      step: 'one',
+      standing: version === 1 ? { pipelineId: 1, status: 'running', held: true, bytes: 0 } : undefined,
+    },
+    placement: {
+      key: `job-${id}`,
+      tenant: 'default',
+      batchId,
+      position: id - 1,
+      rootId: id,
+      rootCreatedAt: 1000,
+      createdAt: 1000,
+      priority: 0,
+    },
     events: [{ type: 'completed', step: 'one', at: 1000, result }],
     ...more,
   };

@@ -26,7 +26,8 @@ export interface Settle {
   type: 'settle';
   block: Block;
   node: ActionNode;
-  task: number;
+  /** None for a result that comes between two attempts. */
+  task: number | undefined;
   verdict: Verdict;
   call: CallRecord;
 }
@@ -37,7 +38,7 @@ const resubmissionsMax = 3;
 export function settle(turn: Turn, command: Settle): void {
   const { block, node, task, verdict, call } = command;
   const attempt = block.open?.attempt;
-  if (attempt?.task !== task) return;
+  if (!attempt || attempt.task !== task) return;
   if (verdict.type !== 'output') {
     failAttempt(turn, command, attempt, verdict);
     return;
@@ -72,6 +73,7 @@ function failAttempt(
   verdict: Verdict & { error: Cause },
   result?: Json,
 ): void {
+  if (task === undefined) return;
   const { error } = verdict;
   const failed = { type: 'attemptFailed', task, error, call, result } as const;
   if (verdict.type === 'retry') {

@@ -1,17 +1,70 @@
-import type { Block } from '../job.js';
-import type { ActionNode } from '../plan.js';
-import { type Progress, type Turn, waiting } from '../turn.js';
+import { formatDuration } from '../../value/duration.js';
+import { settle } from '../commands/settle.js';
+import type { Cause } from '../events.js';
+import { causeOf } from '../finish.js';
+import type { Attempt, Away, Block } from '../job.js';
+import type { ActionNode, Awaiting } from '../plan.js';
+import { scopeOfCall } from '../scope.js';
+import { done, type Progress, type Turn, waiting } from '../turn.js';
 
 /** Keeps one task open, or waits for the time to retry. The `settle` command ends the step. */
 export function advanceAction(turn: Turn, block: Block, node: ActionNode): Progress {
   const attempt = block.open?.attempt;
-  let task = attempt?.task;
-  if (task === undefined) {
+  if (attempt?.task === undefined) {
     if (!turn.reached(attempt?.retryAt ?? 0)) return waiting;
-    task = turn.job.taskCount + 1;
-    turn.emitAt(block, node.id, { type: 'scheduled', task, call: attempt?.fresh ? undefined : attempt?.call });
+    const task = turn.job.taskCount + 1;
+    const call = attempt?.fresh ? undefined : attempt?.call;
+    const key = node.awaits?.key && (call === undefined ? keyOfCall(turn, block, node.awaits, task) : attempt?.key);
+    turn.emitAt(block, node.id, { type: 'scheduled', task, call, key });
+    if (node.awaits?.direct) {
+      handOver(turn, block, node);
+      return carryOn(turn, block, node);
+    }
     turn.effects.push({ type: 'send', block, node, task });
-  } else if (turn.resuming) turn.effects.push({ type: 'send', block, node, task });
-  turn.busy = true;
+  } else if (attempt.away) {
+    const error = lapseOf(turn, node.awaits ?? {}, attempt.away);
+    if (!error) return waiting;
+    // A service that never answered would take the same key for a repeat, and stay silent again.
+    const verdict = { type: 'retry', error, fresh: attempt.away.queue === undefined } as const;
+    settle(turn, { type: 'settle', block, node, task: attempt.task, verdict, call: {} });
+    return carryOn(turn, block, node);
+  } else if (turn.resuming) turn.effects.push({ type: 'send', block, node, task: attempt.task });
   return waiting;
+}
+
+export function handOver(turn: Turn, block: Block, node: ActionNode): void {
+  const attempt = block.open?.attempt as Attempt;
+  const task = attempt.task as number;
+  try {
+    const queue = node.awaits?.queue?.(scopeOfCall(turn.job, block, attempt));
+    turn.emitAt(block, node.id, { type: 'handedOver', task, queue });
+  } catch (error) {
+    settle(turn, { type: 'settle', block, node, task, verdict: { type: 'fail', error: causeOf(error) }, call: {} });
+  }
+}
+
+function carryOn(turn: Turn, block: Block, node: ActionNode): Progress {
+  if (!block.open) return done;
+  if (!block.open.failure) return advanceAction(turn, block, node);
+  return { type: 'failed', error: block.open.failure };
+}
+
+/** In the scope that the request will have, so that an id made by chance is the same in both. */
+function keyOfCall(turn: Turn, block: Block, { key }: Awaiting, task: number): string | undefined {
+  return key?.({ ...turn.scope(block), seed: `${turn.job.key}-${task}` });
+}
+
+function lapseOf(turn: Turn, { leaseMs, timeoutMs }: Awaiting, away: Away): Cause | undefined {
+  const { taken, heardAt, startedAt } = away;
+  const { listeningSince } = turn.moment;
+  if (taken && leaseMs !== undefined && turn.reached(Math.max(heardAt, listeningSince) + leaseMs)) {
+    return {
+      code: 'timeout.lease',
+      message: `timed out: nothing was heard of the task for ${formatDuration(leaseMs)}`,
+    };
+  }
+  if (startedAt === undefined || timeoutMs === undefined) return undefined;
+  // A reply may have been waiting at a broker while nothing listened.
+  if (!turn.reached(Math.max(startedAt + timeoutMs, listeningSince + Math.min(timeoutMs, 60_000)))) return undefined;
+  return { code: 'timeout', message: `timed out: no result came within ${formatDuration(timeoutMs)}` };
 }

@@ -20,25 +20,17 @@ export function advanceFan(turn: Turn, block: Block, node: FanNode): Progress {
     turn.emitAt(block, node.id, { type: 'fanned', mode, items });
   }
   const fan = block.open?.fan as Fan;
-  if (turn.resuming) {
-    for (const index of fan.running) {
-      turn.effects.push({
-        type: 'attach',
-        block,
-        node,
-        index,
-        job: fan.children[index] as number,
-        origin: originOfItem(turn.job, block, index),
-      });
-    }
-  }
+  if (turn.resuming) attachItems(turn, block, node, fan);
   const doomed = fan.failed.size > 0 && node.onItemError === 'fail';
   if (!doomed) startItems(turn, block, node, fan);
-  if (fan.running.size > 0) {
-    turn.busy = true;
-    return waiting;
+  return fan.running.size > 0 ? waiting : join(turn, block, node, fan);
+}
+
+export function attachItems(turn: Turn, block: Block, node: FanNode, fan: Fan): void {
+  for (const index of fan.running) {
+    const job = fan.children[index] as number;
+    turn.effects.push({ type: 'attach', block, node, index, job, origin: originOfItem(turn.job, block, index) });
   }
-  return join(turn, block, node, fan);
 }
 
 function startItems(turn: Turn, block: Block, node: FanNode, fan: Fan): void {
@@ -55,14 +47,9 @@ function startItems(turn: Turn, block: Block, node: FanNode, fan: Fan): void {
     const job = earlier ?? turn.moment.nextJobId + turn.started;
     turn.started++;
     turn.emitAt(block, node.id, { type: 'spawned', index, job });
-    turn.effects.push({
-      type: earlier === undefined ? 'spawn' : 'attach',
-      block,
-      node,
-      index,
-      job,
-      origin: originOfItem(turn.job, block, index),
-    });
+    const item = { block, node, index, job, origin: originOfItem(turn.job, block, index) };
+    const fanned = block.open?.ordinal as number;
+    turn.effects.push(earlier === undefined ? { type: 'spawn', fanned, ...item } : { type: 'attach', ...item });
   }
 }
 

@@ -1,75 +1,174 @@
-import { existsSync } from 'node:fs';
-import Database from 'better-sqlite3';
-import { StoreError } from '../store.js';
-import { migrations } from './migrations.js';
+import { hash } from 'node:crypto';
+import { type FileHandle, mkdir, open } from 'node:fs/promises';
+import { join } from 'node:path';
+import type Sqlite from 'better-sqlite3';
+import type { BlobStore } from '../blobs.js';
+import { type Database, runNode } from '../database.js';
+import { FileBlobs } from '../file-blobs.js';
+import { defaultTenant } from '../journal.js';
+import { releaseJobsOf } from '../roster.js';
+import { Query, type Steps, sql } from '../sql.js';
+import type { Writes } from '../writes.js';
+import { explainDamage, openDatabase, openToRead } from './file.js';
+import { type LockOptions, lockFolder } from './lock.js';
+import { prepareWrites } from './writes.js';
 
-/** "Mill" in ASCII. */
-const applicationId = 0x4d696c6c;
+/** One engine owns a data folder, so a server is always the same node. */
+const serverNode = 1;
+const statementsMax = 500;
 
-/** Opens the database at the current schema. One that is newer, or is not ours, is refused before any write. */
-export function openDatabase(path: string, steps: readonly string[] = migrations): Database.Database {
-  if (existsSync(path) && existsSync(`${path}-wal`)) checkWithoutWriting(path, steps);
-  const database = new Database(path);
+export function databasePath(folder: string): string {
+  return join(folder, 'millrace.db');
+}
+
+export async function openSqlite(folder: string, lock: LockOptions): Promise<Database> {
+  await mkdir(folder, { recursive: true, mode: 0o700 });
+  const unlock = await lockFolder(folder, lock);
+  const path = databasePath(folder);
+  let file: Sqlite.Database | undefined;
+  let log: FileHandle | undefined;
   try {
-    const version = checkedVersion(database, steps);
-    // These take effect only before the first write. Without the second, the file never shrinks.
-    if (version === 0) database.exec('PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL');
-    database.pragma('journal_mode = WAL');
-    // SQLite reopens a WAL database at NORMAL, where a power cut can undo a commit.
-    database.pragma('synchronous = FULL');
-    database.pragma('fullfsync = ON');
-    database.pragma('wal_autocheckpoint = 2000');
-    database.pragma('journal_size_limit = 67108864');
-    if (version < steps.length) migrate(database, steps, version);
-    return database;
+    file = openDatabase(path);
+    log = await open(`${path}-wal`, 'r+');
+    return new SqliteDatabase(folder, file, log, unlock);
   } catch (error) {
-    database.close();
+    await log?.close();
+    file?.close();
+    unlock();
     throw explainDamage(path, error);
   }
 }
 
-/** Says what to do where the error means a damaged file. Any other error is given back as it is. */
-export function explainDamage(path: string, error: unknown): unknown {
-  if (!/^SQLITE_(NOTADB|CORRUPT)/.test((error as { code?: string }).code ?? '')) return error;
-  return new StoreError(`${path} is damaged or is not a database; restore it, or choose another folder with --data`);
+/** Takes no lock, and refuses every write. */
+export function readSqlite(folder: string): Database {
+  return new SqliteDatabase(folder, openToRead(databasePath(folder)), undefined, () => {});
 }
 
-/** A connection that may write merges a leftover log into the file as it closes. */
-function checkWithoutWriting(path: string, steps: readonly string[]): void {
-  const database = new Database(path, { readonly: true });
-  try {
-    checkedVersion(database, steps);
-  } catch (error) {
-    throw explainDamage(path, error);
-  } finally {
-    database.close();
+class SqliteDatabase implements Database {
+  readonly shared = false;
+  readonly secret: string;
+  node = runNode;
+  firstJobId: number;
+  readonly #statements = new Map<string, Sqlite.Statement>();
+  readonly #write: (writes: Writes) => void;
+  readonly #transact: (steps: Steps<unknown, Query | Writes>) => unknown;
+  /** The last commit, until it is on disk. */
+  #syncing: Promise<void> | undefined;
+
+  constructor(
+    private readonly folder: string,
+    private readonly file: Sqlite.Database,
+    private readonly log: FileHandle | undefined,
+    private readonly unlock: () => void,
+  ) {
+    this.secret = file.prepare("SELECT value FROM meta WHERE key = 'secret'").pluck().get() as string;
+    this.firstJobId = this.#nextJobId();
+    this.#write = prepareWrites(file);
+    this.#transact = file.transaction((steps: Steps<unknown, Query | Writes>) => {
+      let step = steps.next([]);
+      while (!step.done) {
+        const { value } = step;
+        if (!(value instanceof Query)) this.#write(value);
+        step = steps.next(value instanceof Query ? this.#rows(value) : []);
+      }
+      return step.value;
+    });
   }
-}
 
-function checkedVersion(database: Database.Database, steps: readonly string[]): number {
-  const path = database.name;
-  const version = database.pragma('user_version', { simple: true }) as number;
-  if (version > 0 ? database.pragma('application_id', { simple: true }) !== applicationId : hasTables(database)) {
-    throw new StoreError(`${path} is not a Millrace database; choose another folder with --data`);
+  async all<Row>(query: Query): Promise<Row[]> {
+    const rows = this.#rows(query);
+    if (this.#syncing) await this.#syncing;
+    return rows as Row[];
   }
-  if (version > steps.length) {
-    throw new StoreError(
-      `${path} was written by a newer Millrace (schema ${version}; this one reads up to ${steps.length}); ` +
-        'upgrade Millrace, or choose another folder with --data',
-    );
+
+  run<Row>(query: Query): Promise<Row[]> {
+    return this.transaction(function* () {
+      return (yield query) as Row[];
+    });
   }
-  return version;
-}
 
-function hasTables(database: Database.Database): boolean {
-  return database.prepare('SELECT 1 FROM sqlite_schema').get() !== undefined;
-}
+  async transaction<Result>(steps: () => Steps<Result>, { hasty = false } = {}): Promise<Result> {
+    return hasty ? this.#withoutSync(steps) : this.commit(steps);
+  }
 
-/** In one transaction, so that a crash leaves the old schema whole. */
-function migrate(database: Database.Database, steps: readonly string[], from: number): void {
-  database.transaction(() => {
-    for (const step of steps.slice(from)) database.exec(step);
-    database.pragma(`application_id = ${applicationId}`);
-    database.pragma(`user_version = ${steps.length}`);
-  })();
+  /**
+   * In WAL mode, all that FULL adds to NORMAL is a sync of the log after each commit. Making that same sync here takes
+   * it off the main thread, so that calls go on while the disk works.
+   */
+  async commit<Result>(steps: () => Steps<Result, Query | Writes>): Promise<Result> {
+    const result = this.#withoutSync(steps);
+    const syncing = this.log?.datasync();
+    this.#syncing = syncing;
+    try {
+      await syncing;
+    } finally {
+      if (this.#syncing === syncing) this.#syncing = undefined;
+    }
+    return result;
+  }
+
+  async join(): Promise<void> {
+    this.node = serverNode;
+    this.firstJobId = Math.max(this.firstJobId, this.#nextJobId());
+    await this.leave();
+  }
+
+  async leave(): Promise<void> {
+    await this.run(releaseJobsOf(sql`${serverNode}`));
+  }
+
+  async ask(): Promise<undefined> {
+    return undefined;
+  }
+
+  ring(): void {}
+
+  async blobsOf(tenant: string): Promise<BlobStore> {
+    const own = tenant === defaultTenant ? [] : ['tenants', hash('sha256', tenant).slice(0, 32)];
+    return FileBlobs.open(join(this.folder, 'blobs', ...own));
+  }
+
+  async shrink(): Promise<void> {
+    // In steps, so that shrinking needs little free disk itself.
+    while ((this.file.pragma('freelist_count', { simple: true }) as number) > 0) {
+      this.file.exec('PRAGMA incremental_vacuum(1000)');
+    }
+    this.file.pragma('wal_checkpoint(TRUNCATE)');
+  }
+
+  async close(): Promise<void> {
+    try {
+      await this.log?.close();
+      this.file.close();
+    } finally {
+      this.unlock();
+    }
+  }
+
+  #withoutSync<Result>(steps: () => Steps<Result, Query | Writes>): Result {
+    this.file.exec('PRAGMA synchronous = NORMAL');
+    try {
+      return this.#transact(steps()) as Result;
+    } finally {
+      this.file.exec('PRAGMA synchronous = FULL');
+    }
+  }
+
+  #rows(query: Query): unknown[] {
+    const parameters: unknown[] = [];
+    const text = query.render('sqlite', parameters);
+    let statement = this.#statements.get(text);
+    if (!statement) {
+      if (this.#statements.size >= statementsMax) this.#statements.clear();
+      statement = this.file.prepare(text);
+      this.#statements.set(text, statement);
+    }
+    if (statement.reader) return statement.all(parameters);
+    statement.run(parameters);
+    return [];
+  }
+
+  #nextJobId(): number {
+    return this.file.prepare('SELECT coalesce(max(id), 0) + 1 FROM jobs').pluck().get() as number;
+  }
 }

@@ -1,74 +1,58 @@
-import { open } from 'node:fs/promises';
 import type Database from 'better-sqlite3';
+import { type WriteName, type Writes, writeColumns } from '../writes.js';
 
-export const writeQueries = {
-  newJobs: 'INSERT OR ROLLBACK INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?)',
-  statuses: 'UPDATE jobs SET status = ? WHERE id = ?',
-  entries: 'INSERT OR ROLLBACK INTO journal VALUES (?, ?, ?, ?, ?)',
-  parts: 'INSERT OR IGNORE INTO parts VALUES (?, ?)',
-  cached: 'INSERT OR REPLACE INTO cache VALUES (?, ?, ?, ?, ?)',
-  sparesUsed: 'DELETE FROM spares WHERE id = ?',
+const row = (name: WriteName) => `(${writeColumns[name].map(() => '?').join()})`;
+const insert = (how: string, table: string, name: WriteName) =>
+  `INSERT OR ${how} INTO ${table} (${writeColumns[name].join()}) VALUES ${row(name)}`;
+const equalities = (columns: readonly string[], separator: string) =>
+  columns.map((each) => `${each} = ?`).join(separator);
+const remove = (table: string, name: WriteName) =>
+  `DELETE FROM ${table} WHERE ${equalities(writeColumns[name], ' AND ')}`;
+
+const statements: Record<WriteName, string> = {
+  newJobs: insert('ROLLBACK', 'jobs', 'newJobs'),
+  standings: `UPDATE OR ROLLBACK jobs SET ${equalities(writeColumns.standings.slice(0, -1), ', ')} WHERE id = ?`,
+  entries: insert('ROLLBACK', 'journal', 'entries'),
+  counts: `${insert('ABORT', 'counts', 'counts')} ON CONFLICT DO UPDATE SET jobs = jobs + excluded.jobs`,
+  names: insert('ROLLBACK', 'names', 'names'),
+  unmarked: remove('marks', 'unmarked'),
+  marked: insert('IGNORE', 'marks', 'marked'),
+  withdrawn: remove('offers', 'withdrawn'),
+  offered: insert('REPLACE', 'offers', 'offered'),
+  parts: insert('IGNORE', 'parts', 'parts'),
+  uses: insert('IGNORE', 'uses', 'uses'),
+  cached: insert('REPLACE', 'cache', 'cached'),
+  sparesUsed: remove('spares', 'sparesUsed'),
   usageExpired: 'DELETE FROM usage WHERE expires_at < ?',
-  usage: 'INSERT INTO usage VALUES (?, ?, ?, ?)',
-} as const;
+  usage: insert('ROLLBACK', 'usage', 'usage'),
+  outbox: insert('ROLLBACK', 'outbox', 'outbox'),
+};
 
 /** With OR ROLLBACK, SQLite need not journal such a statement to be able to undo half of it. */
 const rowsPerInsert = 16;
 
-type Name = keyof typeof writeQueries;
-
-/** A commit as each statement's parameters, row after row. */
-export type Writes = Record<Name, (string | number | null | undefined)[]>;
-
-export function noWrites(): Writes {
-  return { newJobs: [], statuses: [], entries: [], parts: [], cached: [], sparesUsed: [], usageExpired: [], usage: [] };
-}
-
-export interface Writer {
-  /** On disk when it resolves. */
-  write(writes: Writes): Promise<void>;
-  close(): Promise<void>;
-}
-
-/**
- * In WAL mode, all that FULL adds to NORMAL is a sync of the log after each commit. The engine's commits make that
- * same sync themselves, off the main thread, so that calls go on while the disk works.
- */
-export async function openWriter(database: Database.Database): Promise<Writer> {
-  const commit = prepareCommit(database);
-  const log = await open(`${database.name}-wal`, 'r+');
-  return {
-    async write(writes) {
-      database.exec('PRAGMA synchronous = NORMAL');
-      try {
-        commit(writes);
-      } finally {
-        database.exec('PRAGMA synchronous = FULL');
-      }
-      await log.datasync();
-    },
-    close: () => log.close(),
-  };
-}
-
-function prepareCommit(database: Database.Database): (writes: Writes) => void {
-  const statements = Object.entries(writeQueries).map(([name, sql]) => ({
-    name: name as Name,
-    width: sql.split('?').length - 1,
-    one: database.prepare(sql),
-    many:
-      sql.includes('OR ROLLBACK') &&
-      database.prepare(sql.replace(/\(.*\)/, (row) => Array(rowsPerInsert).fill(row).join())),
+/** Gives the way to run a commit's statements within a transaction. Each is prepared when it is first needed. */
+export function prepareWrites(database: Database.Database): (writes: Writes) => void {
+  const prepared = (Object.keys(writeColumns) as WriteName[]).map((name) => ({
+    name,
+    width: writeColumns[name].length,
+    wide: statements[name].startsWith('INSERT OR ROLLBACK'),
+    one: undefined as Database.Statement | undefined,
+    many: undefined as Database.Statement | undefined,
   }));
-  return database.transaction((writes: Writes) => {
-    for (const { name, width, one, many } of statements) {
+  return (writes) => {
+    for (const each of prepared) {
+      const { name, width, wide } = each;
       const parameters = writes[name];
-      for (let at = 0; at < parameters.length; ) {
-        const statement = many && at + width * rowsPerInsert <= parameters.length ? many : one;
-        const end = at + width * (statement === many ? rowsPerInsert : 1);
-        statement.run(...parameters.slice(at, end));
-        at = end;
+      let at = 0;
+      for (const step = width * rowsPerInsert; wide && at + step <= parameters.length; at += step) {
+        each.many ??= database.prepare(statements[name] + `,${row(name)}`.repeat(rowsPerInsert - 1));
+        each.many.run(...parameters.slice(at, at + step));
+      }
+      for (; at < parameters.length; at += width) {
+        each.one ??= database.prepare(statements[name]);
+        each.one.run(...parameters.slice(at, at + width));
       }
     }
-  });
+  };
 }

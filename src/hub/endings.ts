@@ -1,0 +1,71 @@
+import { idOfKey } from '../core/key.js';
+import type { HeldJob } from '../engine/held-job.js';
+import type { Roster } from '../store/roster.js';
+import type { JobRecord, Reader } from './reader.js';
+
+/** How often to look for what no local event tells: an end on another node, or a child's. */
+const pollMs = 100;
+
+type Waiter = (record?: JobRecord) => void;
+
+/** Lets callers wait for a job's end. */
+export class Endings {
+  readonly #waiters = new Map<string, Waiter[]>();
+  #timer: NodeJS.Timeout | undefined;
+
+  /** @param isHere Whether the engine has a submitted job in memory, and so will tell of its end. */
+  constructor(
+    private readonly roster: Roster,
+    private readonly reader: Reader,
+    private readonly isHere: (id: number) => boolean,
+  ) {}
+
+  /** Gives the job once it has ended, or as it is when the time is up. Check first that the caller may see it. */
+  async wait(key: string, ms: number, signal?: AbortSignal): Promise<JobRecord | undefined> {
+    const record = await new Promise<JobRecord | undefined>((resolve) => {
+      const finish: Waiter = (ended) => {
+        clearTimeout(timeout);
+        signal?.removeEventListener('abort', giveUp);
+        resolve(ended);
+      };
+      const giveUp = () => {
+        const others = this.#waiters.get(key)?.filter((waiter) => waiter !== finish) ?? [];
+        if (others.length > 0) this.#waiters.set(key, others);
+        else this.#waiters.delete(key);
+        finish();
+      };
+      const timeout = setTimeout(giveUp, ms);
+      signal?.addEventListener('abort', giveUp);
+      this.#waiters.set(key, [...(this.#waiters.get(key) ?? []), finish]);
+      this.#timer ??= setTimeout(() => void this.#poll(), pollMs);
+    });
+    return record ?? this.reader.read(key);
+  }
+
+  ended(held: HeldJob): void {
+    if (this.#waiters.size > 0 && this.#waiters.has(held.job.key)) this.#finish(held.job.key, this.reader.ofHeld(held));
+  }
+
+  /** Everyone gets their job as it is. */
+  close(): void {
+    for (const key of [...this.#waiters.keys()]) this.#finish(key);
+  }
+
+  #finish(key: string, record?: JobRecord): void {
+    const waiters = this.#waiters.get(key) ?? [];
+    this.#waiters.delete(key);
+    for (const waiter of waiters) waiter(record);
+  }
+
+  async #poll(): Promise<void> {
+    const looks = Array.from(this.#waiters.keys(), async (key) => {
+      const id = idOfKey(key) ?? 0;
+      if (this.isHere(id)) return;
+      const status = (await this.roster.locate(id))?.status;
+      if (status !== 'running' && status !== 'paused') this.#finish(key);
+    });
+    // While the store is away they wait on.
+    await Promise.allSettled(looks);
+    this.#timer = this.#waiters.size > 0 ? setTimeout(() => void this.#poll(), pollMs) : undefined;
+  }
+}

@@ -1,0 +1,103 @@
+import { documentOf, type Job, outputsOf, splitOf, statusOf, stepOf } from '../core/job.js';
+import { taskKey } from '../core/key.js';
+import type { TaskTransition } from '../core/transition.js';
+import type { Work } from '../engine/action.js';
+import { writeInto } from '../value/change.js';
+import { Fault } from '../value/fault.js';
+import type { Json } from '../value/json.js';
+import { formatPath } from '../value/path.js';
+import { fromPlain } from '../value/plain.js';
+import type { JobRecord } from './reader.js';
+
+// Jobs and tasks as the API and webhooks show them.
+
+type ShownTask = Pick<TaskTransition<Work>, 'task' | 'node' | 'scope'>;
+
+export function timeOf(ms: number | null | undefined): string | undefined {
+  return ms === undefined || ms === null ? undefined : new Date(Math.min(ms, 8.64e15)).toISOString();
+}
+
+export function jobView({ job, version, batchId, position, parent }: Omit<JobRecord, 'id' | 'events' | 'tasks'>) {
+  const { created, end } = job;
+  const split = end && splitOf(job);
+  const signals = signalsAwaited(job);
+  return {
+    id: job.key,
+    pipeline: version.definition.name,
+    version: version.definition.version ?? undefined,
+    tenant: version.tenant,
+    status: statusOf(job),
+    step: stepOf(job),
+    priority: created.priority ?? 0,
+    externalId: created.externalId,
+    labels: job.labels ?? {},
+    batch: batchId,
+    position,
+    parent,
+    index: created.from?.[1],
+    generation: job.generation,
+    createdAt: timeOf(created.at) as string,
+    endedAt: timeOf(end?.at),
+    awaiting: signals.length > 0 ? signals : undefined,
+    document: documentOf(job),
+    /** Where the pipeline has an `output`, or the job is an item of a forEach. */
+    output: end?.output,
+    documents: split ? outputsOf(job) : undefined,
+    error: end?.error ?? null,
+    reason: end?.reason,
+  };
+}
+
+export function taskView(job: string, { task, node }: ShownTask) {
+  const { away, call, result, output } = task;
+  return {
+    id: taskKey(job, task.id),
+    job,
+    step: task.step,
+    kind: node?.kind,
+    status: task.status,
+    attempt: task.attempt,
+    generation: task.generation,
+    index: task.index,
+    queue: away?.queue,
+    worker: away?.worker,
+    progress: away?.progress,
+    signal: task.signal,
+    until: timeOf(task.until),
+    scheduledAt: timeOf(task.scheduledAt) as string,
+    startedAt: timeOf(task.startedAt),
+    endedAt: timeOf(task.endedAt),
+    ms: call?.ms,
+    cost: call?.cost,
+    reused: call?.reused,
+    /** The reply as it came, where `pick` made something else of it or rejected it. */
+    result: result === output ? undefined : result,
+    output,
+    writes: task.status === 'completed' ? changesOf(task).map(({ path }) => formatPath(path)) : undefined,
+    error: task.error,
+  };
+}
+
+export type JobView = ReturnType<typeof jobView>;
+export type TaskView = ReturnType<typeof taskView>;
+
+export function changesOf({ changes = [], into, output }: ShownTask['task']) {
+  return into && output !== undefined ? [...changes, ...writeInto(into, output)] : changes;
+}
+
+/** Derived again from the definition, as requests are not stored. Of a batched call, this task's share. */
+export function requestOf({ node, scope }: ShownTask): Json | undefined {
+  if (node?.kind !== 'action') return undefined;
+  const { action, batching } = node.work;
+  try {
+    const request = action.prepare(batching ? { ...scope, batch: [batching.item(scope)] } : scope);
+    return action.describe ? action.describe(request) : fromPlain(request);
+  } catch (error) {
+    if (error instanceof Fault) return undefined;
+    throw error;
+  }
+}
+
+function signalsAwaited(job: Job): string[] {
+  return job.end ? [] : [...job.blocks.values()].flatMap(({ open }) => (open?.failure ? [] : (open?.signal ?? [])));
+}

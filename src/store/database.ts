@@ -1,0 +1,41 @@
+import type { Json } from '../value/json.js';
+import type { BlobStore } from './blobs.js';
+import type { Query, Sql, Steps } from './sql.js';
+import type { Writes } from './writes.js';
+
+/** The node number of a run. No server takes up its jobs. */
+export const runNode = -1;
+
+/** What a node does for the others. */
+export interface Peer {
+  /** Answers a question that another node asked with `ask`. */
+  answer(question: Json): Promise<Json>;
+  /** Another node rang. Bells may be lost, so whoever listens for one also looks now and then. */
+  heard(bell: string): void;
+  /** The others have given this node up, and taken its jobs. */
+  expelled(error: Error): void;
+}
+
+/** All that SQLite and PostgreSQL do each in their own way. The rest of the store is written once, on this. */
+export interface Database extends Sql {
+  /** Other nodes may be at work on it. */
+  readonly shared: boolean;
+  readonly secret: string;
+  /** Who this is, and the first id of its jobs. Both may change at a `join`. */
+  readonly node: number;
+  readonly firstJobId: number;
+  /** The engine's transaction. Refused if this node has been given up. */
+  commit<Result>(steps: () => Steps<Result, Query | Writes>): Promise<Result>;
+  /** Begins the life of a server's engine. The jobs that this node held before become due. */
+  join(peer: Peer): Promise<void>;
+  /** Ends it, and makes the jobs that it holds due. */
+  leave(): Promise<void>;
+  /** Gives nothing if that node is gone, or has not answered in good time. */
+  ask(node: number, question: Json): Promise<Json | undefined>;
+  /** Tells the other nodes that there may be something new. */
+  ring(bell: string): void;
+  blobsOf(tenant: string): Promise<BlobStore>;
+  /** Gives free space back to the system. */
+  shrink(): Promise<void>;
+  close(): Promise<void>;
+}

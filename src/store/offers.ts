@@ -1,0 +1,76 @@
+import type { Database } from './database.js';
+import { either, lock, type Query, rows, type Steps, skipLocked, sql } from './sql.js';
+
+/** How long a task is set aside for a claim. If the claim is not on record by then, its node has died. */
+const setAsideMs = 5000;
+const claimBytesMax = 32 * 1024 * 1024;
+
+/** Checked as tasks are handed out, across all jobs and nodes. */
+export interface QueueLimits {
+  /** The most tasks that are claimed at once. */
+  concurrency?: number | undefined;
+  rate?: { limit: number; windowMs: number } | undefined;
+}
+
+export interface QueueState {
+  queue: string;
+  queued: number;
+  running: number;
+}
+
+type Taken = { jobId: number; job: string; task: number; bytes: number };
+
+/** The worker queues. A row only says where to ask: it is the task's job that grants a claim. */
+export class Offers {
+  constructor(private readonly database: Database) {}
+
+  /** Sets aside a queue's first tasks: the highest priority, then the oldest job. */
+  take(tenant: string, queue: string, max: number, now: number, limits?: QueueLimits): Promise<Taken[]> {
+    const inQueue = sql`tenant = ${tenant} AND queue = ${queue}`;
+    const account = JSON.stringify(['queue', tenant, queue]);
+    const allowance = function* ({ concurrency, rate }: QueueLimits): Steps<number> {
+      yield lock(account);
+      const [used] = yield* rows<{ running: number; spent: number | null }>(sql`SELECT
+        (SELECT count(*) FROM offers WHERE ${inQueue} AND state > 0) AS running,
+        (SELECT sum(cost) FROM usage WHERE service = ${account} AND expires_at > ${now}) AS spent`);
+      const { running = 0, spent } = used ?? {};
+      return Math.min(max, concurrency ? concurrency - running : max, rate ? rate.limit - (spent ?? 0) : max);
+    };
+    const take = function* (): Steps<Taken[]> {
+      yield sql`UPDATE offers SET state = 0 WHERE (job_id, task) IN (
+        SELECT job_id, task FROM offers WHERE ${inQueue} AND state = 1 AND due_at <= ${now} ${skipLocked})`;
+      const most = limits ? yield* allowance(limits) : max;
+      if (most <= 0) return [];
+      const first = yield* rows<Taken>(sql`
+        SELECT job_id AS "jobId", job_key AS job, task, (SELECT bytes FROM jobs WHERE id = job_id) AS bytes FROM offers
+        WHERE ${inQueue} AND state = 0 AND due_at <= ${now}
+        ORDER BY priority DESC, created_at, job_id LIMIT ${most} ${skipLocked}`);
+      let bytes = 0;
+      const taken = first.filter((each, index) => {
+        bytes += each.bytes;
+        return index === 0 || bytes <= claimBytesMax;
+      });
+      if (taken.length === 0) return taken;
+      yield sql`UPDATE offers SET state = 1, due_at = ${now + setAsideMs} WHERE (job_id, task) IN (${pairsOf(taken)})`;
+      if (limits?.rate) {
+        yield sql`DELETE FROM usage WHERE service = ${account} AND expires_at <= ${now}`;
+        yield sql`INSERT INTO usage VALUES (${account}, ${now}, ${taken.length}, ${now + limits.rate.windowMs})`;
+      }
+      return taken;
+    };
+    return this.database.transaction(take, { hasty: true });
+  }
+
+  states(tenant: string): Promise<QueueState[]> {
+    return this.database.all(sql`
+      SELECT queue, count(*) FILTER (WHERE state < 2) AS queued, count(*) FILTER (WHERE state = 2) AS running
+      FROM offers WHERE tenant = ${tenant} GROUP BY queue ORDER BY queue`);
+  }
+}
+
+function pairsOf(taken: Taken[]): Query {
+  return either(
+    sql`SELECT value ->> 0, value ->> 1 FROM json_each(${JSON.stringify(taken.map(({ jobId, task }) => [jobId, task]))})`,
+    sql`SELECT * FROM unnest(${taken.map(({ jobId }) => jobId)}::bigint[], ${taken.map(({ task }) => task)}::bigint[])`,
+  );
+}
