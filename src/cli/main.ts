@@ -12,6 +12,10 @@ function wholeNumber(text: string): number {
 }
 
 const dataOption = () => new Option('--data <dir>', 'the folder for progress and results').default('.millrace');
+const logLevelOption = () =>
+  new Option('--log-level <level>', 'how much to say')
+    .choices(['debug', 'info', 'warn', 'error', 'silent'])
+    .default('info');
 
 const program = new Command('millrace')
   .description('Takes documents through a pipeline of services, and never loses one.')
@@ -34,14 +38,20 @@ program
   .option('--delimiter <character>', 'between the cells of a table')
   .option('--header-line <n>', "the line of a table's header", wholeNumber)
   .option('--encoding <name>', "the input's encoding, such as windows-1252 (default: UTF-8)")
-  .addOption(
-    new Option('--log-level <level>', 'how much to say')
-      .choices(['debug', 'info', 'warn', 'error', 'silent'])
-      .default('info'),
-  )
+  .addOption(logLevelOption())
   .action(async (pipeline, inputs, flags) => {
     process.exitCode = await (await import('./run.js')).runCommand(pipeline, inputs, flags);
   });
+
+program
+  .command('serve')
+  .description('start the server: the API, the console and the engine')
+  .option('--host <address>', 'where to listen; any but loopback needs authentication (default: 127.0.0.1)')
+  .option('--port <n>', '0 for any that is free (default: 7070)', (text) => (text === '0' ? 0 : wholeNumber(text)))
+  .option('--config <file>', 'its settings (default: millrace.yaml, if there is one)')
+  .addOption(dataOption())
+  .addOption(logLevelOption())
+  .action(async (flags) => (await import('./serve.js')).serveCommand(flags));
 
 program
   .command('check')

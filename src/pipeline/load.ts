@@ -96,11 +96,11 @@ export async function compilePipeline(
   };
 }
 
-async function readText(file: string): Promise<string> {
+export async function readText(file: string, what = 'pipeline'): Promise<string> {
   const refuse = (message: string, line = 1) => new DefinitionError([{ file, line, column: 1, message }]);
   const bytes = await readFile(file).catch((error: NodeJS.ErrnoException) => {
     throw refuse(
-      error.code === 'ENOENT' ? 'there is no such pipeline file' : `cannot read the pipeline (${error.message})`,
+      error.code === 'ENOENT' ? `there is no such ${what} file` : `cannot read the ${what} (${error.message})`,
     );
   });
   try {

@@ -1,0 +1,9 @@
+import { once } from 'node:events';
+import { serve } from '../edges/serve.js';
+import type { ServeOptions } from '../server/serve.js';
+
+export async function serveCommand(flags: ServeOptions): Promise<void> {
+  const serving = await serve(flags);
+  await Promise.race([once(process, 'SIGINT'), once(process, 'SIGTERM')]);
+  await serving.close();
+}

@@ -1,0 +1,58 @@
+import { existsSync } from 'node:fs';
+import { dirname } from 'node:path';
+import * as z from 'zod';
+import { readText } from '../pipeline/load.js';
+import type { Environment } from '../pipeline/services.js';
+import { Source } from '../pipeline/source.js';
+import { validate } from '../pipeline/validate.js';
+import { count, size } from '../steps/fields.js';
+import { isObject, type Json } from '../value/json.js';
+import type { Path } from '../value/path.js';
+import type { Edge } from './server.js';
+
+const defaultConfigFile = 'millrace.yaml';
+
+const limits = z.strictObject({
+  bodySize: size.prefault('16MB').describe('Of a document or a definition'),
+  backlog: count.default(1_000_000).describe('Jobs that wait for room; those that wait for a time or a message aside'),
+});
+
+/** Each section stands on a line of its own, and its schema beside the code that reads it. */
+const sections = {
+  limits: limits.prefault({}),
+};
+
+export type Config = z.output<z.ZodObject<typeof sections>> & {
+  /** What paths in it are relative to. */
+  folder: string;
+  /** The settings of each edge that it names. */
+  edges: Record<string, unknown>;
+};
+
+/** Reads the named file, or else `millrace.yaml` if there is one. Throws a DefinitionError with its mistakes. */
+export async function loadConfig(named: string | undefined, edges: readonly Edge[], env: Environment): Promise<Config> {
+  const file = named ?? defaultConfigFile;
+  const source = new Source(file, named !== undefined || existsSync(file) ? await readText(file, 'config') : '');
+  // `conductor:` with nothing after it names the edge too.
+  const settings = edges.map(({ name, schema }) => [
+    name,
+    z.preprocess((given) => given ?? {}, schema).exactOptional(),
+  ]);
+  const schema = z.strictObject({ ...sections, edges: z.strictObject(Object.fromEntries(settings)).prefault({}) });
+  const value = withVariables(source.value ?? {}, [], source, env);
+  source.throwMistakes();
+  return { ...validate(source, schema, value), folder: dirname(file) };
+}
+
+function withVariables(value: Json, at: Path, source: Source, env: Environment): Json {
+  if (Array.isArray(value)) return value.map((each, index) => withVariables(each, [...at, index], source, env));
+  if (isObject(value)) {
+    const members = Object.entries(value).map(([key, each]) => [key, withVariables(each, [...at, key], source, env)]);
+    return Object.fromEntries(members);
+  }
+  if (typeof value !== 'string') return value;
+  return value.replace(/\$\{env\.(\w+)\}/g, (written, name: string) => {
+    if (!env[name]) source.mistake(at, `the environment variable ${name} is not set`, written);
+    return env[name] ?? '';
+  });
+}

@@ -1,0 +1,82 @@
+import type { AddressInfo } from 'node:net';
+import { type LevelWithSilent, pino } from 'pino';
+import { Hub } from '../hub/hub.js';
+import type { LoadOptions } from '../pipeline/load.js';
+import { defaultDataFolder, openStore } from '../store/open.js';
+import { Access } from './access.js';
+import { createApp } from './app.js';
+import { loadConfig } from './config.js';
+import { features } from './features.js';
+import type { Edge, Server } from './server.js';
+
+export const defaultPort = 7070;
+const graceMs = 20_000;
+
+export interface ServeOptions extends LoadOptions {
+  /** Default: 127.0.0.1. */
+  host?: string | undefined;
+  /** Default: 7070; 0 for any that is free. */
+  port?: number | undefined;
+  /** Default: `millrace.yaml`, if there is one. */
+  config?: string | undefined;
+  data?: string | undefined;
+  logLevel?: LevelWithSilent | undefined;
+}
+
+export interface Serving {
+  url: string;
+  /** Takes no more work, lets the calls in flight finish and closes the store. */
+  close(): Promise<void>;
+}
+
+/** Resolves when the server is ready. */
+export async function startServer(options: ServeOptions, edges: readonly Edge[]): Promise<Serving> {
+  const { host = '127.0.0.1', port = defaultPort, data = defaultDataFolder, env = process.env, kinds } = options;
+  const config = await loadConfig(options.config, edges, env);
+  const log = pino({ level: options.logLevel ?? 'info' }, pino.destination({ dest: 2, sync: true }));
+  const onWait = (holder: string) => log.warn({}, `waiting for ${holder}, which is using ${data}`);
+  const database = await openStore({ data }, { purpose: 'serve', onWait });
+  const hub = new Hub(database, log);
+  const app = createApp(log, config.limits.bodySize);
+  const server: Server = {
+    ...{ app, hub, config, log, access: new Access(), loading: { env, kinds }, routes: [], url: '' },
+    ...{ beforeStart: [], onStart: [], onStop: [], afterStop: [] },
+  };
+  // The port is taken first, so that a server which cannot listen starts no job.
+  let early: (() => void)[] | undefined = [];
+  app.addHook('onRequest', (_request, _reply, next) => (early ? early.push(next) : next()));
+  let closing: Promise<void> | undefined;
+  const close = () => {
+    closing ??= stop(server);
+    return closing;
+  };
+  try {
+    for (const feature of features) await feature(server);
+    for (const { name, serve } of edges) if (config.edges[name]) await serve(server, config.edges[name]);
+    await app.listen({ host, port, backlog: 4096 });
+    server.url = `http://${host.includes(':') ? `[${host}]` : host}:${(app.server.address() as AddressInfo).port}`;
+    for (const hook of server.beforeStart) await hook();
+    await hub.start();
+    for (const hook of server.onStart) await hook();
+  } catch (error) {
+    app.server.closeAllConnections();
+    await close();
+    throw error;
+  }
+  for (const next of early.splice(0)) next();
+  early = undefined;
+  log.info({ url: server.url }, 'listening');
+  return { url: server.url, close };
+}
+
+async function stop({ app, hub, onStop, afterStop }: Server): Promise<void> {
+  const closed = app.close();
+  for (const hook of onStop) await hook();
+  await hub.stop(graceMs);
+  for (const hook of afterStop) await hook();
+  // The last replies are on their way by now.
+  const cut = setTimeout(() => app.server.closeAllConnections(), 500);
+  await closed;
+  clearTimeout(cut);
+  await hub.database.close();
+}
