@@ -15,15 +15,13 @@ export function handOver(folder, { uid, gid }) {
   for (const name of ['.', ...readdirSync(folder, { recursive: true })]) chownSync(join(folder, name), uid, gid);
 }
 
-/** Gives the installation, or a copy at `fallback` if it lies where the account cannot go, such as in root's home. */
-export function withinReach(prefix, fallback, account) {
-  if (account.uid === undefined || spawnSync('test', ['-x', prefix], { ...account, cwd: '/' }).status === 0) {
-    return prefix;
-  }
+/** An installation may lie where the account cannot go, such as in root's home. */
+export const isWithinReach = (prefix, account) =>
+  account.uid === undefined || spawnSync('test', ['-x', prefix], { ...account, cwd: '/' }).status === 0;
+
+export function copyInstallation(prefix, copy) {
   // Hard links cost nothing, but do not cross file systems.
-  if (spawnSync('cp', ['-al', prefix, fallback]).status !== 0) {
-    rmSync(fallback, { recursive: true, force: true });
-    cpSync(prefix, fallback, { recursive: true, verbatimSymlinks: true });
-  }
-  return fallback;
+  if (spawnSync('cp', ['-al', prefix, copy]).status === 0) return;
+  rmSync(copy, { recursive: true, force: true });
+  cpSync(prefix, copy, { recursive: true, verbatimSymlinks: true });
 }

@@ -1,8 +1,13 @@
 import { join } from 'node:path';
-import { installFromConda } from './conda.js';
+import { installFromConda, installFromCondaAt } from './conda.js';
 import { freePorts } from './ports.js';
 
-export const install = () => installFromConda('postgresql', '18.6');
+const release = ['postgresql', '18.6'];
+
+export const install = () => installFromConda(...release);
+
+/** Its programs have their prefix written into them. */
+export const copy = (_prefix, to) => installFromCondaAt(to, ...release);
 
 /** Commits are flushed to disk, as in production, so that benchmarks and crashes are true to life. */
 export async function configure(prefix, folder) {

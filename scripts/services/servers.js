@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
-import { handOver, serverAccount, withinReach } from './account.js';
+import { copyInstallation, handOver, isWithinReach, serverAccount } from './account.js';
 import * as kafka from './kafka.js';
 import * as opensearch from './opensearch.js';
 import * as postgres from './postgres.js';
@@ -13,7 +13,7 @@ import * as s3 from './s3.js';
 
 /**
  * A server's module exports:
- * - `install()`, which gives the installation's folder;
+ * - `install()`, which gives the installation's folder, and `copy(prefix, to)` if a plain copy of that would not run;
  * - `configure(prefix, folder)`, which writes its settings and gives its `url` and the command to `run`. That must name
  *   `folder`, which tells the process from a later one with the same id. It may also give `env`, a command to `prepare`
  *   the folder, a `killSignal`, `details` for tests, and the `litter` that the server leaves outside its folder;
@@ -41,7 +41,8 @@ export async function startServer(name, { onSpawn = (_server) => {} } = {}) {
     chmodSync(scratch, 0o755);
     const folder = join(scratch, 'server');
     mkdirSync(folder, { mode: 0o700 });
-    const prefix = withinReach(installed, join(scratch, 'prefix'), account);
+    const prefix = isWithinReach(installed, account) ? installed : join(scratch, 'prefix');
+    if (prefix !== installed) (modules[name].copy ?? copyInstallation)(installed, prefix);
     const { prepare, env, ...rest } = await modules[name].configure(prefix, folder);
     handOver(folder, account);
     const options = { ...account, cwd: folder, env: { PATH: process.env.PATH, HOME: folder, ...env } };
