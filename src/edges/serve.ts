@@ -1,7 +1,8 @@
 import { type ServeOptions, type Serving, startServer } from '../server/serve.js';
 import type { Edge } from '../server/server.js';
+import { conductor } from './conductor/edge.js';
 
-const edges: readonly Edge[] = [];
+const edges: readonly Edge[] = [conductor];
 
 /** Starts a server, with the edges that its config names. */
 export function serve(options: ServeOptions = {}): Promise<Serving> {
