@@ -71,6 +71,11 @@ export class Definitions {
     return row?.id;
   }
 
+  async tenants(): Promise<string[]> {
+    const found = await this.database.all<{ tenant: string }>(sql`SELECT DISTINCT tenant FROM pipelines`);
+    return found.map(({ tenant }) => tenant);
+  }
+
   /** Oldest first. */
   list(where: Query): Promise<VersionSummary[]> {
     return this.database.all(sql`SELECT ${summary} FROM pipelines WHERE ${where} ORDER BY id`);

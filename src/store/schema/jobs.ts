@@ -53,9 +53,9 @@ export const jobsSchema = `
     wake_at INTEGER,
     bytes INTEGER NOT NULL
   ) STRICT;
-  CREATE INDEX jobs_by_status ON jobs (pipeline_id, child, status, created_at, id);
+  CREATE INDEX jobs_by_status ON jobs (pipeline_id, child, status, created_at, id, batch_id);
   CREATE UNIQUE INDEX jobs_by_position ON jobs (batch_id, position) WHERE position IS NOT NULL;
-  CREATE INDEX jobs_by_root ON jobs (root_id, parent_id, id) WHERE root_id IS NOT NULL;
+  CREATE INDEX jobs_by_root ON jobs (root_id, parent_id, created_at, id) WHERE root_id IS NOT NULL;
   CREATE INDEX jobs_by_step ON jobs (pipeline_id, child, step, status, created_at, id) WHERE step IS NOT NULL;
   CREATE INDEX jobs_by_error ON jobs (pipeline_id, child, error_code, created_at, id) WHERE error_code IS NOT NULL;
   CREATE INDEX jobs_by_owner ON jobs (owner) WHERE owner IS NOT NULL;
