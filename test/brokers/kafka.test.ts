@@ -1,6 +1,6 @@
 import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { compressionsAlgorithms, Producer, producerSendsChannel, stringSerializers } from '@platformatic/kafka';
+import { Producer, producerSendsChannel, stringSerializers } from '@platformatic/kafka';
 import { expect, test } from 'vitest';
 import { describeWith } from '../support/servers.js';
 import { closedAfter, freshName, gate, kafkaAt, numbers, until } from './support.js';
@@ -76,14 +76,16 @@ describeWith('kafka', 'publishing to Kafka', (url) => {
   });
 
   for (const compression of ['gzip', 'snappy', 'lz4', 'zstd']) {
-    const values = numbers(300).map((number) => number.repeat(500));
+    const values = numbers(300)
+      .map((number) => number.repeat(500))
+      .with(7, 'x'.repeat(5 << 20));
 
-    test.skipIf(!compressionsAlgorithms[compression].available)(`writes and reads ${compression}`, async () => {
+    test(`writes and reads ${compression}`, async () => {
       const kafka = kafkaAt(url, { compression });
       // The first takes the value only if it is compressed, and the broker's Java codec writes the second.
       const [small, recoded] = [
         await kafka.topic({ 'max.message.bytes': 50_000 }),
-        await kafka.topic({ 'compression.type': compression }),
+        await kafka.topic({ 'compression.type': compression, 'max.message.bytes': 8 << 20 }),
       ];
       await kafka.publish(small, ['x'.repeat(200_000)]);
       await kafkaAt(url).publish(recoded, values);

@@ -1,6 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import {
-  compressionsAlgorithms,
   murmur2,
   ProduceAcks,
   type ProduceResult,
@@ -54,9 +53,6 @@ export class KafkaProducer {
 
   /** Connects when first used. Passing trouble, such as a change of leader, is waited out for `patienceMs`. */
   constructor(settings: KafkaSettings, { patienceMs = 10_000 } = {}) {
-    if (compressionsAlgorithms[settings.compression ?? 'none'].available === false) {
-      throw new BrokerError('refused', `Kafka: ${settings.compression} compression needs Node.js 22.15 or later`);
-    }
     this.#settings = settings;
     this.#patienceMs = patienceMs;
     this.#explain = explainer(settings);
