@@ -62,6 +62,8 @@ export interface Awaiting {
   leaseMs?: number | undefined;
   /** From when the task is first taken until its result. */
   timeoutMs?: number | undefined;
+  /** A larger result fails the step. */
+  resultBytesMax?: number | undefined;
   /** What a reply means, given as `scope.result`. By default it is the result. A Fault fails the step. */
   read?: Evaluate<Reading> | undefined;
 }

@@ -108,6 +108,7 @@ function createContext(unit: Unit, settings: StepSettings, base: Path, place: Cu
     valuesRead: (scope) => valuesRead(reads, scope),
     service: (name, at) => findService(unit, name, [...base, ...at]),
     serviceAt: (origin) => (origin === undefined ? unguided() : directory.forOrigin(origin, unit.outageMs)),
+    callbackUrl: unit.callbackUrl,
     load: (reference, at) => unit.loadExport(reference, [...base, ...at]),
     mistake: (at, message) => source.mistake([...base, ...at], message),
   };

@@ -40,6 +40,8 @@ export interface Pipeline {
   readonly identity: string;
   /** The files that it was read from. */
   readonly files: readonly string[];
+  /** Its services' credentials, to take out of what they send later. */
+  readonly secrets?: Secrets | undefined;
   /** What its author should know, though nothing is wrong. */
   readonly notices?: readonly string[] | undefined;
   readonly defaults?: RunDefaults | undefined;
@@ -62,6 +64,8 @@ export interface LoadOptions {
   env?: Environment;
   /** Step kinds of your own. */
   kinds?: readonly StepKind[];
+  /** Set by a server: the URL at which a service answers the call with this seed. */
+  callbackUrl?: (seed: string) => string;
 }
 
 /** Reads and checks a pipeline file. Throws a DefinitionError that lists its mistakes. */
@@ -92,6 +96,7 @@ export async function compilePipeline(
     definition,
     identity: stringify(loader.identity),
     files: loader.files,
+    secrets: loader.secrets,
     keyOf: loader.keys[0],
   };
 }
@@ -161,6 +166,7 @@ class Loader {
       directory: this.#directory,
       identity: this.identity,
       keys: this.keys,
+      callbackUrl: this.options.callbackUrl,
       loadExport: (reference, at) => this.#loadExport(source, folder, reference, at),
       loadPipeline: (reference, at) =>
         this.#loadCalled(source, folder, reference, at, [...callers, resolve(source.file)]),

@@ -23,6 +23,7 @@ export interface Unit {
   identity: unknown[];
   /** For each step that writes a record: how to tell from the input which one. */
   keys: ((document: JsonObject) => string | undefined)[];
+  callbackUrl: ((seed: string) => string) | undefined;
   loadExport(reference: string, at: Path): Promise<{ value: unknown; digest: string } | undefined>;
   loadPipeline(reference: string, at: Path): Promise<RunnablePlan | undefined>;
 }

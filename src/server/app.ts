@@ -56,11 +56,11 @@ export function asProblem(error: unknown, log: Log): Problem {
   return new Problem(500, 'internal', "something went wrong; see the server's log");
 }
 
-export async function readText({ raw, headers }: FastifyRequest, bytesMax: number): Promise<string> {
+export async function readBytes({ raw, headers }: FastifyRequest, bytesMax: number): Promise<Buffer> {
   const tooLarge = () =>
     new Problem(413, 'limit.bodySize', `the body is past the limit of ${formatBytes(bytesMax)} (limits.bodySize)`);
   if (Number(headers['content-length']) > bytesMax) throw tooLarge();
-  const bytes = await new Promise<Buffer>((resolve, reject) => {
+  return new Promise<Buffer>((resolve, reject) => {
     const chunks: Buffer[] = [];
     let length = 0;
     raw.on('data', (chunk: Buffer) => {
@@ -71,6 +71,10 @@ export async function readText({ raw, headers }: FastifyRequest, bytesMax: numbe
     raw.on('end', () => resolve(chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks)));
     raw.on('error', () => reject(new Problem(400, 'request', 'the body was cut short')));
   });
+}
+
+export async function readText(request: FastifyRequest, bytesMax: number): Promise<string> {
+  const bytes = await readBytes(request, bytesMax);
   try {
     return utf8.decode(bytes);
   } catch {

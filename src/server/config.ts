@@ -8,6 +8,7 @@ import { validate } from '../pipeline/validate.js';
 import { count, size } from '../steps/fields.js';
 import { isObject, type Json } from '../value/json.js';
 import type { Path } from '../value/path.js';
+import { callbacksSchema } from './routes/callbacks.js';
 import type { Edge } from './server.js';
 
 const defaultConfigFile = 'millrace.yaml';
@@ -20,6 +21,7 @@ const limits = z.strictObject({
 /** Each section stands on a line of its own, and its schema beside the code that reads it. */
 const sections = {
   limits: limits.prefault({}),
+  callbacks: callbacksSchema.prefault({}),
 };
 
 export type Config = z.output<z.ZodObject<typeof sections>> & {

@@ -1,7 +1,19 @@
+import { callbackRoutes } from './routes/callbacks.js';
 import { jobRoutes } from './routes/jobs.js';
 import { pipelineRoutes } from './routes/pipelines.js';
+import { queueRoutes } from './routes/queues.js';
 import { searchRoutes } from './routes/search.js';
+import { strayRoutes } from './routes/strays.js';
+import { taskRoutes } from './routes/tasks.js';
 import type { Feature } from './server.js';
 
 /** What every server has, added in this order. */
-export const features: readonly Feature[] = [pipelineRoutes, jobRoutes, searchRoutes];
+export const features: readonly Feature[] = [
+  pipelineRoutes,
+  jobRoutes,
+  searchRoutes,
+  queueRoutes,
+  taskRoutes,
+  callbackRoutes,
+  strayRoutes,
+];

@@ -32,6 +32,8 @@ export interface StepContext {
   service(name: string, at: Path): Endpoint;
   /** The service that stands behind a bare origin, or behind addresses that only a document knows. */
   serviceAt(origin: string | undefined): Endpoint;
+  /** On a server: where the service can answer the call whose scope has this seed. It is a credential. */
+  readonly callbackUrl: ((seed: string) => string) | undefined;
   /** Loads `./module.js#export`. The digest changes with the module and the local files that it imports. */
   load(reference: string, at: Path): Promise<{ value: unknown; digest: string } | undefined>;
   mistake(at: Path, message: string): void;

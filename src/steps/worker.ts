@@ -30,6 +30,7 @@ export const worker = defineStep({
         },
         leaseMs: settings.lease ?? leaseDefaultMs,
         timeoutMs: context.timeoutMs,
+        resultBytesMax: context.limits.replyBytes,
       },
       prepare: (scope) => ({ queue: queue(scope), input: input.evaluate(scope) as Json }),
       identify: (request) => `worker\n${stringify(request)}`,

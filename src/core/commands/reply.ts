@@ -1,4 +1,6 @@
 import type { Json } from '../../value/json.js';
+import { tooLarge } from '../../value/limits.js';
+import { measure } from '../../value/measure.js';
 import { causeOf } from '../finish.js';
 import type { Attempt, Block, Job } from '../job.js';
 import { handOver } from '../nodes/action.js';
@@ -72,8 +74,19 @@ export function reply(turn: Turn, message: Reply): void {
     else turn.emitAt(block, node.id, { type: 'released', task: task as number, until: now + afterMs, progress });
   } else {
     const ms = away?.startedAt === undefined ? undefined : now - away.startedAt;
-    settle(turn, { type: 'settle', block, node, task, verdict: news, call: { ms } });
+    settle(turn, { type: 'settle', block, node, task, verdict: withinLimit(news, node), call: { ms } });
     if (turn.events.length === 0) turn.refuse('stale', 'the attempt has ended');
+  }
+}
+
+function withinLimit(verdict: Verdict, { awaits }: ActionNode): Verdict {
+  const bytesMax = awaits?.resultBytesMax;
+  if (verdict.type !== 'output' || bytesMax === undefined) return verdict;
+  try {
+    if (measure(verdict.result ?? null) > bytesMax) throw tooLarge('reply', bytesMax);
+    return verdict;
+  } catch (error) {
+    return { type: 'fail', error: causeOf(error) };
   }
 }
 

@@ -2,12 +2,18 @@ import * as z from 'zod';
 import type { Endpoint } from '../../http/endpoint.js';
 import { stringify } from '../../value/stringify.js';
 import { defineStep, type StepContext } from '../kind.js';
+import { callbackSchema, compileCallback } from './callback.js';
 import { perform } from './perform.js';
 import { compilePoll, pollSchema } from './poll.js';
 import { compileRequest, describeRequest, type Request, requestFields } from './request.js';
 import { fixedOrigin } from './target.js';
 
-const schema = z.strictObject({ service: z.string().optional(), ...requestFields, poll: pollSchema.optional() });
+const schema = z.strictObject({
+  service: z.string().optional(),
+  ...requestFields,
+  poll: pollSchema.optional(),
+  callback: callbackSchema.optional(),
+});
 
 export const httpKeys = Object.keys(schema.shape);
 
@@ -18,7 +24,8 @@ export const http = defineStep({
     const { poll, reply: form } = settings;
     const endpoint = findEndpoint(settings, context);
     const exchange = { endpoint, form, bytesMax: context.limits.replyBytes };
-    const request = compileRequest(settings, endpoint, context, [], []);
+    const awaited = settings.callback ? compileCallback(settings, exchange, context) : undefined;
+    const request = awaited?.prepare ?? compileRequest(settings, endpoint, context, [], []);
     const polled = poll && compilePoll(poll, exchange, context);
     if (poll && !endpoint.declared && (poll.path ?? poll.then?.path) !== undefined) {
       context.mistake(['poll'], 'the address comes from the document, so "poll" needs "url" in place of "path"');
@@ -36,7 +43,8 @@ export const http = defineStep({
         return `${head}\n\n${afterwards}${typeof content === 'string' ? content : stringify(content)}`;
       },
       describe: describeRequest,
-      send: polled ?? ((made, call) => perform(exchange, made, call, call.key)),
+      awaits: awaited?.awaits,
+      send: awaited?.send ?? polled ?? ((made, call) => perform(exchange, made, call, call.key)),
     };
   },
 });

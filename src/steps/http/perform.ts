@@ -58,7 +58,7 @@ export async function perform(
   return failureOfStatus(status, error, headers['retry-after'], headers.date);
 }
 
-function inputHolds({ scope }: Call, text: string): boolean {
+export function inputHolds({ scope }: Pick<Call, 'scope'>, text: string): boolean {
   return stringify(scope.input ?? null).includes(stringify(text).slice(1, -1));
 }
 
