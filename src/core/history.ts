@@ -10,6 +10,8 @@ export interface PastTask<Work = unknown> extends Omit<TaskTransition<Work>, 'of
   document: JsonObject;
   /** False where a rerun went back over it. */
   current: boolean;
+  /** Of the event that last changed it. */
+  ordinal: number;
 }
 
 /**
@@ -37,7 +39,7 @@ export function historyOf<Work>(
     for (const each of transitions) {
       if (each.of === 'job') continue;
       const { task, node, scope } = each;
-      tasks.set(task.id, { task, node, scope, document: lane.document, current });
+      tasks.set(task.id, { task, node, scope, document: lane.document, current, ordinal });
     }
   }
   return { job, tasks: [...tasks.values()] };

@@ -1,6 +1,6 @@
 import { isObject, type Json, type JsonObject, putMember } from '../value/json.js';
 
-const mask = '[secret]';
+export const mask = '[secret]';
 /** Shorter values cannot be told from ordinary text. Good replies are data, so the bar is higher for them. */
 const lengthMin = { message: 4, reply: 8, unwordlyInReply: 6, possibleInReply: 16 };
 

@@ -11,6 +11,8 @@ type Waiter = (record?: JobRecord) => void;
 /** Lets callers wait for a job's end. */
 export class Endings {
   readonly #waiters = new Map<string, Waiter[]>();
+  /** A job may end in the commit that makes it, a moment before its submitter comes to wait. */
+  readonly #justEnded = new Map<string, HeldJob>();
   #timer: NodeJS.Timeout | undefined;
 
   /** @param isHere Whether the engine has a submitted job in memory, and so will tell of its end. */
@@ -22,6 +24,8 @@ export class Endings {
 
   /** Gives the job once it has ended, or as it is when the time is up. Check first that the caller may see it. */
   async wait(key: string, ms: number, signal?: AbortSignal): Promise<JobRecord | undefined> {
+    const held = this.#justEnded.get(key);
+    if (held) return this.reader.ofHeld(held) ?? this.reader.read(key);
     const record = await new Promise<JobRecord | undefined>((resolve) => {
       const finish: Waiter = (ended) => {
         clearTimeout(timeout);
@@ -43,7 +47,12 @@ export class Endings {
   }
 
   ended(held: HeldJob): void {
-    if (this.#waiters.size > 0 && this.#waiters.has(held.job.key)) this.#finish(held.job.key, this.reader.ofHeld(held));
+    const { key } = held.job;
+    if (this.#waiters.size > 0 && this.#waiters.has(key)) this.#finish(key, this.reader.ofHeld(held));
+    else if (held.log) {
+      if (this.#justEnded.size === 0) setImmediate(() => this.#justEnded.clear());
+      this.#justEnded.set(key, held);
+    }
   }
 
   /** Everyone gets their job as it is. */

@@ -14,6 +14,7 @@ import { markOf } from '../store/journal.js';
 import { Roster } from '../store/roster.js';
 import { SqlJournal } from '../store/sql-journal.js';
 import { Strays } from '../store/strays.js';
+import { Backlog } from './backlog.js';
 import { Endings } from './endings.js';
 import type { Log } from './log.js';
 import { Pipelines, type Version } from './pipelines.js';
@@ -45,6 +46,7 @@ export class Hub {
   readonly endings: Endings;
   readonly queues: Queues;
   readonly strays: Strays;
+  readonly backlog: Backlog;
   readonly observers: Observer[] = [];
   /** Emits each bell that is rung, on this node or another. */
   readonly bells = new EventEmitter<Record<string, []>>();
@@ -62,6 +64,7 @@ export class Hub {
     this.roster = new Roster(database);
     this.strays = new Strays(database);
     this.pipelines = new Pipelines(database, log);
+    this.backlog = new Backlog(this.roster, this.pipelines.definitions, database.shared);
     this.reader = new Reader(this.journal, this.pipelines);
     this.queues = new Queues(this);
     this.endings = new Endings(this.roster, this.reader, (id) => {
@@ -96,18 +99,23 @@ export class Hub {
     if (engine) await this.database.leave();
   }
 
-  /** Resolves when the job is on disk. */
+  /** Resolves when the job is on disk. Throws a Problem with 429 if it would wait, and the backlog is full. */
   async submit(version: Version, request: JobRequest): Promise<Accepted> {
     const { engine } = this.#alive();
     const { tenant, definition, broken } = version;
     if (broken !== undefined) throw new Problem(503, 'unavailable', broken);
     const { idempotencyKey, particulars: { externalId } = {} } = request;
-    const names = [];
+    const names: string[] = [];
     if (idempotencyKey !== undefined) names.push(markOf(tenant, 'idempotency', definition.name, idempotencyKey));
     if (externalId !== undefined) names.push(markOf(tenant, 'externalId', externalId));
-    const { key, stored } = engine.submit(engine.lineOf(version), names.length > 0 ? { ...request, names } : request);
-    const namesake = await stored.catch(unavailable);
-    return { key: namesake ?? key, repeat: namesake !== undefined };
+    const line = engine.lineOf(version);
+    const store = async () => {
+      const { key, stored } = engine.submit(line, names.length > 0 ? { ...request, names } : request);
+      const namesake = await stored.catch(unavailable);
+      return { key: namesake ?? key, repeat: namesake !== undefined };
+    };
+    const startsAtOnce = engine.hasRoom(line) && !engine.options.agenda.hasBacklog(version.id);
+    return startsAtOnce ? store() : this.backlog.admit(tenant, store);
   }
 
   /** Answers once whatever the message changed is on disk. @param tenants Whose jobs may be reached. */

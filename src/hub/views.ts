@@ -2,9 +2,10 @@ import { documentOf, type Job, outputsOf, splitOf, statusOf, stepOf } from '../c
 import { taskKey } from '../core/key.js';
 import type { TaskTransition } from '../core/transition.js';
 import type { Work } from '../engine/action.js';
+import { isCredentialName, mask } from '../http/secrets.js';
 import { writeInto } from '../value/change.js';
 import { Fault } from '../value/fault.js';
-import type { Json } from '../value/json.js';
+import { isObject, type Json } from '../value/json.js';
 import { formatPath } from '../value/path.js';
 import { fromPlain } from '../value/plain.js';
 import type { JobRecord } from './reader.js';
@@ -91,11 +92,34 @@ export function requestOf({ node, scope }: ShownTask): Json | undefined {
   const { action, batching } = node.work;
   try {
     const request = action.prepare(batching ? { ...scope, batch: [batching.item(scope)] } : scope);
-    return action.describe ? action.describe(request) : fromPlain(request);
+    return action.describe ? masked(action.describe(request)) : fromPlain(request);
   } catch (error) {
     if (error instanceof Fault) return undefined;
     throw error;
   }
+}
+
+/** A service's own credentials are never in a request, but a step may write some, or take them from the document. */
+function masked(request: Json): Json {
+  if (!isObject(request)) return request;
+  const shown = { ...request };
+  for (const part of ['headers', 'query']) {
+    const pairs = request[part];
+    if (!isObject(pairs)) continue;
+    shown[part] = Object.fromEntries(
+      Object.entries(pairs).map(([name, value]) => [name, isCredentialName(name) ? mask : value]),
+    );
+  }
+  for (const part of ['url', 'path']) {
+    const target = request[part];
+    if (typeof target !== 'string') continue;
+    shown[part] = target
+      .replace(/^(\w+:\/\/)[^/?#]*@/, `$1${mask}@`)
+      .replace(/([?&])([^?=&]+)=[^&]*/g, (pair, mark, name) =>
+        isCredentialName(name) ? `${mark}${name}=${mask}` : pair,
+      );
+  }
+  return shown;
 }
 
 function signalsAwaited(job: Job): string[] {

@@ -1,4 +1,5 @@
 import { callbackRoutes } from './routes/callbacks.js';
+import { controlRoutes } from './routes/control.js';
 import { jobRoutes } from './routes/jobs.js';
 import { pipelineRoutes } from './routes/pipelines.js';
 import { queueRoutes } from './routes/queues.js';
@@ -11,6 +12,7 @@ import type { Feature } from './server.js';
 export const features: readonly Feature[] = [
   pipelineRoutes,
   jobRoutes,
+  controlRoutes,
   searchRoutes,
   queueRoutes,
   taskRoutes,

@@ -37,6 +37,7 @@ export async function startServer(options: ServeOptions, edges: readonly Edge[])
   const onWait = (holder: string) => log.warn({}, `waiting for ${holder}, which is using ${data}`);
   const database = await openStore({ data }, { purpose: 'serve', onWait });
   const hub = new Hub(database, log);
+  hub.backlog.jobsMax = config.limits.backlog;
   const app = createApp(log, config.limits.bodySize);
   const server: Server = {
     ...{ app, hub, config, log, access: new Access(), loading: { env, kinds }, routes: [], url: '' },

@@ -149,6 +149,10 @@ export function toHttpRequest(
   const { method, target, query, content } = request;
   const headers = copyObject(request.headers);
   if (key !== undefined) headers['idempotency-key'] ??= key;
+  if (call.trace && headers.traceparent === undefined) {
+    headers.traceparent = call.trace.traceparent;
+    if (call.trace.tracestate) headers.tracestate = call.trace.tracestate;
+  }
   const made: HttpRequest = { origin: undefined, method, path: withQuery(target, query), headers, body: undefined };
   if (request.isUrl) {
     const url = URL.parse(target, endpoint.urlOf(call.address));
