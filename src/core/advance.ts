@@ -1,6 +1,6 @@
 import { formatDuration } from '../value/duration.js';
 import type { Failure } from './events.js';
-import { abandon, causeOf, fail, finish } from './finish.js';
+import { abandon, causeOf, fail, finish, give } from './finish.js';
 import type { Block } from './job.js';
 import { advanceAction } from './nodes/action.js';
 import { advanceFan } from './nodes/fan.js';
@@ -29,6 +29,7 @@ function advanceStep(turn: Turn, block: Block, node: Node): Progress {
       turn.emitAt(block, node.id, { type: 'skipped' });
       return done;
     }
+    if (node.given && !block.open && node.kind !== 'action') give(turn, block, node, `s${turn.job.eventCount + 1}`);
     if (turn.overdue(block.open?.startedAt ?? turn.moment.now, node.timeoutMs)) {
       abandon(turn, block);
       const message = `the step took longer than its timeout of ${formatDuration(node.timeoutMs ?? 0)}`;

@@ -43,6 +43,8 @@ type AtStep = { step: string; block?: number | undefined; at: number };
 export type StepEvent = AtStep &
   (
     | { type: 'skipped' }
+    /** The input of the task that begins with the next event. */
+    | { type: 'given'; input: Json }
     | {
         type: 'scheduled';
         task: number;
@@ -52,7 +54,7 @@ export type StepEvent = AtStep &
         key?: string | undefined;
       }
     /** The task is on a queue, or its request has gone out. Its result will come through the inbox. */
-    | { type: 'handedOver'; task: number; queue?: string | undefined }
+    | { type: 'handedOver'; task: number; queue?: string | undefined; until?: number | undefined }
     | { type: 'claimed'; task: number; worker?: string | undefined }
     /** A sign of life, which renews the lease. */
     | { type: 'progressed'; task: number; progress?: Json | undefined }
@@ -134,7 +136,7 @@ export type Rewound = {
   to: number;
   /** With another version of the pipeline: the one before, and how many of the new one's own steps are behind. */
   moved?: { from: number; done: number } | undefined;
-  /** In place of the job's input, where it starts over. */
+  /** In place of the job's input and, where it starts over, its document. */
   input?: JsonObject | undefined;
   kept: { generation: number; taskCount: number; eventCount: number; labels: Labels | undefined };
 };

@@ -22,6 +22,13 @@ export function judge(
   return { output: scope.output, warning: step.warn?.(scope) };
 }
 
+/** Puts on record the input of a task that is about to begin. */
+export function give(turn: Turn, block: Block, step: Step, task: string): void {
+  const input = step.given?.(turn.scope(block), task) ?? null;
+  measure(input, turn.plan.documentBytesMax);
+  turn.emitAt(block, step.id, { type: 'given', input });
+}
+
 /** Completes a step that made no call. Its result can be had again from the journal, so only the output is kept. */
 export function finish(turn: Turn, block: Block, step: Step, result: Json | undefined, signal?: string): Progress {
   const { output, warning } = judge(turn, block, step, result);
@@ -31,7 +38,7 @@ export function finish(turn: Turn, block: Block, step: Step, result: Json | unde
 }
 
 export function fail(turn: Turn, block: Block, step: Step, error: Failure): Progress {
-  if (step.onError === 'continue') {
+  if (typeof step.onError === 'function' ? step.onError(error) : step.onError === 'continue') {
     turn.emitAt(block, step.id, { type: 'tolerated', error });
     return done;
   }

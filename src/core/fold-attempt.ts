@@ -42,10 +42,10 @@ export function isTimeout(code: string): boolean {
 export function awayAfter(before: Away | undefined, event: TaskEvent): Away | undefined {
   const { at } = event;
   if (event.type === 'handedOver') {
-    const { queue } = event;
+    const { queue, until: dueAt = at } = event;
     const taken = queue === undefined;
     const startedAt = taken ? at : undefined;
-    return { queue, dueAt: at, taken, startedAt, claims: 0, heardAt: at, worker: undefined, progress: undefined };
+    return { queue, dueAt, taken, startedAt, claims: 0, heardAt: at, worker: undefined, progress: undefined };
   }
   if (!before) return undefined;
   const away = { ...before, heardAt: at };

@@ -3,6 +3,7 @@ import { copyObject, type Json, type JsonObject, putMember } from '../value/json
 import type { Created, JobEvent, Labels, Rewound, StepEvent } from './events.js';
 import { foldAttempt } from './fold-attempt.js';
 import type { Block, Fan, Job, Lane, OpenStep, Origin } from './job.js';
+import { foldTrace } from './trace.js';
 
 const heardMax = 256;
 const none: readonly never[] = [];
@@ -27,6 +28,7 @@ export function createJob(created: Created, origin: Origin): Job {
     signals: none,
     heard: none,
     stumbles: none,
+    traces: origin.traces && new Map(origin.traces),
     blockCount: 1,
     taskCount: 0,
     eventCount: 1,
@@ -111,9 +113,10 @@ function beginGeneration(job: Job, at: number): void {
   for (const block of job.blocks.values()) reopen(block);
 }
 
-function rewind(job: Job, { kept, moved, input }: Rewound): void {
+function rewind(job: Job, { to, kept, moved, input }: Rewound): void {
   Object.assign(job, kept, { paused: false, signals: none });
-  if (input) job.root.lane.document = job.input = input;
+  if (input) job.input = input;
+  if (input && to === 1) job.root.lane.document = input;
   if (!moved) return;
   close(job, job.root);
   job.root.done = moved.done;
@@ -136,6 +139,8 @@ function useSignal(job: Job, name: string): void {
 }
 
 function foldStep(job: Job, block: Block, event: StepEvent): void {
+  if (job.traces || event.type === 'given') foldTrace(job, block, event);
+  if (event.type === 'given') return;
   if (event.type === 'completed') {
     complete(block, event);
     if (event.signal !== undefined) useSignal(job, event.signal);
@@ -253,7 +258,7 @@ function reopen(block: Block): void {
 
 function close(job: Job, block: Block): void {
   if (block.open) forget(job, block.open.blocks);
-  block.open = undefined;
+  block.open = block.given = undefined;
   block.done++;
 }
 
@@ -271,7 +276,7 @@ function openBlock(job: Job, outer: Block, lane: Lane, index = outer.index, erro
 }
 
 function newBlock(number: number, lane: Lane, index: number | undefined, error: Json | undefined): Block {
-  return { number, lane, index, error, done: 0, last: undefined, open: undefined };
+  return { number, lane, index, error, done: 0, last: undefined, open: undefined, given: undefined };
 }
 
 function newOpenStep({ view, eventCount }: Job, { step, at }: StepEvent): OpenStep {

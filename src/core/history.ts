@@ -39,6 +39,8 @@ export function historyOf<Work>(
     for (const each of transitions) {
       if (each.of === 'job') continue;
       const { task, node, scope } = each;
+      // A task that was open where a rerun went back to is open again.
+      if (!current && tasks.get(task.id)?.current) continue;
       tasks.set(task.id, { task, node, scope, document: lane.document, current, ordinal });
     }
   }

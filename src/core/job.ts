@@ -1,6 +1,7 @@
 import type { Change } from '../value/change.js';
 import type { Json, JsonObject } from '../value/json.js';
 import type { Path } from '../value/path.js';
+import type { Trace } from '../value/scope.js';
 import type { Created, Ended, Failure, ItemResult, JobStatus, Labels } from './events.js';
 import type { FanMode } from './plan.js';
 
@@ -28,6 +29,7 @@ export interface Job {
   heard: readonly string[];
   /** The steps that have had a failed attempt, timeouts aside. */
   stumbles: readonly string[];
+  traces: Map<string, Trace> | undefined;
   blockCount: number;
   taskCount: number;
   eventCount: number;
@@ -52,6 +54,8 @@ export interface Block {
   done: number;
   last: Json | undefined;
   open: OpenStep | undefined;
+  /** The recorded input of the step that it stands at. */
+  given: Json | undefined;
 }
 
 /** The step that a block stands at. A failed step stays open, so that a retry goes on from it. */
@@ -130,6 +134,7 @@ export interface Origin {
   item?: Json | undefined;
   index?: number | undefined;
   error?: Json | undefined;
+  traces?: Job['traces'];
 }
 
 export function statusOf(job: Job): JobStatus {

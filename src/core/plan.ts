@@ -2,6 +2,7 @@ import type { Json } from '../value/json.js';
 import type { Path } from '../value/path.js';
 import type { Scope } from '../value/scope.js';
 import type { Verdict } from './commands/settle.js';
+import type { Cause } from './events.js';
 
 /** Throws a Fault when the document does not fit the expression. */
 export type Evaluate<Value> = (scope: Scope) => Value;
@@ -22,6 +23,11 @@ export interface Plan<Work = unknown> {
 export interface Step {
   id: string;
   when?: Evaluate<boolean> | undefined;
+  /**
+   * Evaluated as each of its tasks begins, and recorded. The step sees it as `given`, and all steps see its latest
+   * task in `traces`. For an input that could not be derived again, as one that reads another branch.
+   */
+  given?: ((scope: Scope, task: string) => Json) | undefined;
   /** Where it gives nothing, nothing is written `into` the document. */
   pick?: Evaluate<Json | undefined> | undefined;
   /** Throws a Fault to reject the output. */
@@ -29,7 +35,8 @@ export interface Step {
   /** Something to tell of an output that is taken all the same. Warnings are counted by their text. */
   warn?: Evaluate<string | undefined> | undefined;
   into?: Path | undefined;
-  onError?: 'fail' | 'continue' | undefined;
+  /** A function tells which failures to go on after. */
+  onError?: 'fail' | 'continue' | ((error: Cause) => boolean) | undefined;
   /** For steps that hold other steps. The engine times an action itself, from when its call is sent. */
   timeoutMs?: number | undefined;
 }
@@ -39,6 +46,8 @@ export interface RetryPolicy {
   attempts: number;
   delayMs: number;
   maxDelayMs: number;
+  /** In place of the doubling delay: the wait after a failure, or nothing to give up. `jitter` is from 0 to 1. */
+  delayAfter?: ((error: Cause, scope: Scope, jitter: number) => number | undefined) | undefined;
 }
 
 export const defaultRetry: Readonly<RetryPolicy> = { attempts: 5, delayMs: 500, maxDelayMs: 60_000 };
@@ -64,6 +73,10 @@ export interface Awaiting {
   timeoutMs?: number | undefined;
   /** A larger result fails the step. */
   resultBytesMax?: number | undefined;
+  /** Its first task may be claimed only after this long. A retry is then queued at once too, due after its delay. */
+  delayMs?: number | undefined;
+  /** How the task ends if no result has come by some time. */
+  expiry?: Evaluate<{ at: number; verdict: Verdict } | undefined> | undefined;
   /** What a reply means, given as `scope.result`. By default it is the result. A Fault fails the step. */
   read?: Evaluate<Reading> | undefined;
 }
@@ -98,6 +111,8 @@ export interface SwitchNode<Work = unknown> extends Step {
 export interface ParallelNode<Work = unknown> extends Step {
   kind: 'parallel';
   branches: { name: string; steps: Node<Work>[] }[];
+  /** A failed branch ends the others at once. */
+  failsFast?: boolean | undefined;
 }
 
 export interface LoopNode<Work = unknown> extends Step {
@@ -116,10 +131,18 @@ export interface FanNode<Work = unknown> extends Step {
   mode: FanMode;
   items: Evaluate<Json[]>;
   body: Plan<Work>;
+  /** Where an item decides its own steps; `body` is then a typical one. It must not throw, and never vary. */
+  bodyOf?: ((item: Json) => Plan<Work>) | undefined;
   concurrency: number;
   /** Whether an item starts only when all before it have ended. */
   waitsForEarlier?: ((index: number, itemCount: number) => boolean) | undefined;
   onItemError: 'fail' | 'continue';
+  /** An item that fails the step ends the others at once. */
+  failsFast?: boolean | undefined;
+}
+
+export function bodyOf<Work>(node: FanNode<Work>, item: Json | undefined): Plan<Work> {
+  return node.bodyOf?.(item ?? null) ?? node.body;
 }
 
 export type Node<Work = unknown> =

@@ -7,7 +7,9 @@ import { nodesOf, type Plan } from './plan.js';
 export interface Rerun {
   /** The step to run again, at its last visit. Without one, the job starts over. */
   step?: string | undefined;
-  /** In place of the job's input, where it starts over. */
+  /** In place of a step: one of its tasks that led to the present, by id. The job keeps its version. */
+  task?: string | undefined;
+  /** In place of the job's input, where it starts over or goes back to a task. */
   input?: JsonObject | undefined;
 }
 
@@ -24,8 +26,12 @@ export interface Rewinding {
  * The event that takes a job back to before a step, or why there is none. For a step within a fan-out that is before
  * the fan-out; across versions, before the pipeline's own step that holds it.
  */
-export function rewindTo(rewinding: Rewinding, { step, input }: Rerun): Rewound | string {
+export function rewindTo(rewinding: Rewinding, { step, task, input }: Rerun): Rewound | string {
   const { events, from, plan } = rewinding;
+  if (task !== undefined) {
+    const to = plan === from.plan ? beginningOf(events, task) : undefined;
+    return to === undefined ? `the job cannot go back to a task "${task}"` : { ...rewound(rewinding, to), input };
+  }
   if (step === undefined) return { ...rewound(rewinding, 1, plan === from.plan ? undefined : 0), input };
   const place = holderOf(from.plan, step);
   // After a split the steps are its copies', so the job's own events do not name them.
@@ -78,6 +84,14 @@ function rewound({ job, from, at }: Rewinding, to: number, done?: number): Rewou
 /** The place of the plan's own step that is or holds a step. */
 function holderOf(plan: Plan, step: string): number {
   return plan.steps.findIndex((top) => [...nodesOf(plan, [top])].some(({ node }) => node.id === step));
+}
+
+function beginningOf(events: readonly JobEvent[], task: string): number | undefined {
+  const ordinal = events.findIndex((event, at) => task === (event.type === 'scheduled' ? `${event.task}` : `s${at}`));
+  const event = events[ordinal];
+  if (!event || !('step' in event) || !lineageOf(events).includes(event)) return undefined;
+  if (events.slice(ordinal).some((later) => later.type === 'rewound' && later.moved)) return undefined;
+  return events[ordinal - 1]?.type === 'given' ? ordinal - 1 : ordinal;
 }
 
 /** The ordinal of the event that last opened a step. */

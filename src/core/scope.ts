@@ -17,6 +17,8 @@ export function scopeAt(job: Job, block: Block, clock: number, draw = `e${job.ev
     output: undefined,
     clock,
     seed: `${job.key}-${draw}`,
+    given: block.given,
+    traces: job.traces,
   };
 }
 
@@ -42,5 +44,6 @@ export function originOfItem(parent: Job, block: Block, index: number): Origin {
     item,
     index,
     error: block.error,
+    traces: parent.traces,
   };
 }

@@ -32,6 +32,8 @@ export type TaskRecord = {
   /** When a wait ends, or the next attempt is due. */
   until?: number | undefined;
   call?: CallRecord | undefined;
+  /** Where the plan has its input recorded: that, and the attempts before it in any generation. */
+  given?: { input: Json; retries: number } | undefined;
   result?: Json | undefined;
   output?: Json | undefined;
   into?: Path | undefined;
@@ -71,6 +73,7 @@ export function transitionsOf<Work>(plan: Plan<Work>, job: Job, event: JobEvent)
       return [{ of: 'job', status: 'paused' }];
     case 'ended':
       return [...closedBy(job, event).map(([block, task]) => at(block, task)), { of: 'job', status: event.status }];
+    case 'given':
     case 'recovering':
     case 'labelled':
     case 'signalled':
@@ -126,7 +129,7 @@ function taskAfter(job: Job, block: Block, attempt: Attempt, event: StepEvent): 
   return { ...failed(task, event), call, result, until };
 }
 
-function stepRecord(job: Job, { open, index }: Block, { step, at }: { step: string; at: number }): TaskRecord {
+function stepRecord(job: Job, { open, index, given }: Block, { step, at }: { step: string; at: number }): TaskRecord {
   const startedAt = open?.startedAt ?? at;
   return {
     id: `s${open?.ordinal ?? job.eventCount}`,
@@ -139,6 +142,7 @@ function stepRecord(job: Job, { open, index }: Block, { step, at }: { step: stri
     startedAt,
     signal: open?.signal,
     until: open?.sleepUntil,
+    given: given === undefined ? undefined : { input: given, retries: job.traces?.get(step)?.retries ?? 0 },
   };
 }
 

@@ -50,6 +50,8 @@ export interface Action<Request = unknown> {
 export interface QueuedRequest {
   /** What the worker is handed. */
   input: Json;
+  /** For a protocol that tells its workers more of a task. */
+  about?: Json | undefined;
 }
 
 /** How tasks of different documents share a call. */

@@ -6,7 +6,6 @@ import { statusOf } from '../core/job.js';
 import { retryOn, rewindTo } from '../core/rewind.js';
 import { scopeOfCall } from '../core/scope.js';
 import { openTask } from '../core/transition.js';
-import type { Json } from '../value/json.js';
 import type { QueuedRequest } from './action.js';
 import type { Engine } from './engine.js';
 import type { HeldJob } from './held-job.js';
@@ -45,9 +44,9 @@ function reply({ driver }: Engine, held: HeldJob, message: Reply): Answer {
   const { block, node, attempt } = awaited;
   const { work } = node;
   const scope = message.type === 'claim' || work.cacheMs > 0 ? scopeOfCall(job, block, attempt) : undefined;
-  let input: Json = null;
+  let request: QueuedRequest = { input: null };
   try {
-    if (scope && message.type === 'claim') input = (work.action.prepare(scope) as QueuedRequest).input;
+    if (scope && message.type === 'claim') request = work.action.prepare(scope) as QueuedRequest;
   } catch (error) {
     driver.apply(held, { type: 'result', to: message.to, verdict: { type: 'fail', error: causeOf(error) } });
     return refused('stale', 'the task has no input', statusOf(job));
@@ -61,8 +60,9 @@ function reply({ driver }: Engine, held: HeldJob, message: Reply): Answer {
   if (!attempt.away?.taken) return refused('stale', 'the task has run out of time', status);
   const { labels, created } = family.root.job;
   const { priority, externalId, trace } = created;
+  const { input, about } = request;
   const claim = {
-    ...{ job: job.key, pipelineId: family.line.program.id, task: openTask(job, block, attempt), input, labels },
+    ...{ job: job.key, pipelineId: family.line.program.id, task: openTask(job, block, attempt), input, about, labels },
     ...{ idempotencyKey: scope.seed, leaseMs: node.awaits?.leaseMs, particulars: { priority, externalId, trace } },
   };
   return { status, claim };

@@ -3,6 +3,8 @@ import type { Created, JobEvent } from '../core/events.js';
 import { createJob, restoreJob } from '../core/fold.js';
 import { type OpenStep, type Origin, statusOf } from '../core/job.js';
 import { jobKey } from '../core/key.js';
+import { standsOf } from '../core/open-steps.js';
+import { bodyOf } from '../core/plan.js';
 import type { Decision, Effect } from '../core/turn.js';
 import { Alarm, type Clock } from '../services/clock.js';
 import type { Journal, Placement, StoredJob } from '../store/journal.js';
@@ -171,11 +173,11 @@ export class Driver implements JobHost {
       const { block, index, job: id, origin } = effect;
       const parent = { held, block, index };
       const child = effect.type === 'spawn' ? undefined : this.residence.held.get(id);
-      if (effect.type === 'spawn') this.#spawn(id, effect.node.body, origin, parent, effect.fanned);
+      if (effect.type === 'spawn') this.#spawn(id, bodyOf(effect.node, origin.item), origin, parent, effect.fanned);
       else if (child) this.apply(child, { type: effect.type === 'attach' ? 'resume' : 'cancel' });
-      else if (effect.type === 'attach') void this.#attach(id, effect.node.body, origin, parent);
-      // Cancelling reads no steps, so any plan will do. The commit waits, or a crash would leave the child running.
-      else this.committer.waitFor(this.#attach(id, held.plan, origin, parent));
+      else if (effect.type === 'attach') void this.#attach(id, bodyOf(effect.node, origin.item), origin, parent);
+      // The commit waits, or a crash would leave the child running.
+      else this.committer.waitFor(this.#attach(id, planOfChild(parent, origin), origin, parent));
     }
   }
 
@@ -267,6 +269,12 @@ export class Driver implements JobHost {
       }
     }
   }
+}
+
+/** Cancelling reads no steps, but observers are shown them. */
+function planOfChild({ held, block }: Parent, { item }: Origin): RunnablePlan {
+  const node = standsOf(held.plan, held.job).find((stand) => stand.block === block)?.node;
+  return node?.kind === 'fan' ? bodyOf(node, item) : held.plan;
 }
 
 export function placementOf(

@@ -22,6 +22,7 @@ export interface Claim {
   pipelineId: number;
   task: TaskRecord;
   input: Json;
+  about?: Json | undefined;
   /** The same across automatic retries. */
   idempotencyKey: string;
   leaseMs: number | undefined;

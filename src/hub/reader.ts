@@ -4,6 +4,7 @@ import { historyOf, type PastTask } from '../core/history.js';
 import type { Job, Origin } from '../core/job.js';
 import { idOfKey } from '../core/key.js';
 import { standsOf } from '../core/open-steps.js';
+import { bodyOf } from '../core/plan.js';
 import { originOfItem } from '../core/scope.js';
 import type { RunnablePlan, Work } from '../engine/action.js';
 import type { HeldJob } from '../engine/held-job.js';
@@ -80,7 +81,7 @@ export class Reader {
     const parent = restoreJob(stored.events.slice(0, ordinal + 1), origin);
     const block = [...parent.blocks.values()].find(({ open }) => open?.ordinal === ordinal) ?? parent.root;
     const node = standsOf(plan, parent).find((stand) => stand.block === block)?.node;
-    const body = node?.kind === 'fan' ? node.body : { ...plan, steps: [] };
+    const body = node?.kind === 'fan' ? bodyOf(node, block.open?.fan?.items[index]) : { ...plan, steps: [] };
     return { origin: originOfItem(parent, block, index), plan: body, parent: parent.key };
   }
 

@@ -24,4 +24,35 @@ export type Scope = { [Name in ScopeName]?: Json | undefined } & {
   clock: number;
   /** Decides what `Math.random()` gives. */
   seed: string;
+  /** The input of the step at hand, where the plan has it recorded. */
+  given?: Json | undefined;
+  /** By step, across all branches. These move on, so what is made from them must be recorded. */
+  traces?: ReadonlyMap<string, Readonly<Trace>> | undefined;
 };
+
+/** The latest task of a step whose input is recorded. */
+export interface Trace {
+  /** Its id within the job. */
+  task: string;
+  /** Which of the job's events began it. */
+  ordinal: number;
+  state: 'open' | 'completed' | 'failed' | 'tolerated' | 'abandoned';
+  input: Json;
+  /** Until it has ended, its progress. */
+  output?: Json | undefined;
+  error?: { code: string; message: string } | undefined;
+  index: number | undefined;
+  /** The attempts before it, those before a person's retry included. */
+  retries: number;
+  /** When the step's first attempt was scheduled. */
+  firstAt: number;
+  scheduledAt: number;
+  /** While it is on a queue: from when it may be claimed. */
+  dueAt?: number | undefined;
+  startedAt?: number | undefined;
+  endedAt?: number | undefined;
+  worker?: string | undefined;
+  claims: number;
+  /** Of a loop: the last output of each turn before the present one. */
+  turns?: Json[] | undefined;
+}

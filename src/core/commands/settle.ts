@@ -19,8 +19,10 @@ export type Verdict =
       /** The service lost work that it had accepted. */
       lost?: boolean | undefined;
       afterMs?: number | undefined;
+      /** What the attempt gave all the same. */
+      result?: Json | undefined;
     }
-  | { type: 'fail'; error: Cause };
+  | { type: 'fail'; error: Cause; result?: Json | undefined };
 
 export interface Settle {
   type: 'settle';
@@ -40,7 +42,7 @@ export function settle(turn: Turn, command: Settle): void {
   const attempt = block.open?.attempt;
   if (!attempt || attempt.task !== task) return;
   if (verdict.type !== 'output') {
-    failAttempt(turn, command, attempt, verdict);
+    failAttempt(turn, command, attempt, verdict, verdict.result);
     return;
   }
   const { result, changes } = verdict;
@@ -78,10 +80,10 @@ function failAttempt(
   const failed = { type: 'attemptFailed', task, error, call, result } as const;
   if (verdict.type === 'retry') {
     const free = call.reused || (verdict.lost && attempt.freeFailures < resubmissionsMax) || undefined;
-    if (free || (!verdict.lost && attempt.failures + 1 < node.retry.attempts)) {
-      const delayMs = free
-        ? 0
-        : Math.max(backoff(node.retry, attempt.failures, turn.moment.jitter), verdict.afterMs ?? 0);
+    const spent = verdict.lost || attempt.failures + 1 >= node.retry.attempts;
+    const waitMs = free || spent ? undefined : delayOf(turn, block, node.retry, attempt, error);
+    if (free || waitMs !== undefined) {
+      const delayMs = waitMs === undefined ? 0 : Math.max(waitMs, verdict.afterMs ?? 0);
       const fresh = verdict.fresh || verdict.lost || undefined;
       turn.emitAt(block, node.id, { ...failed, retryAt: turn.moment.now + delayMs, fresh, free });
       return;
@@ -89,6 +91,12 @@ function failAttempt(
   }
   turn.emitAt(block, node.id, failed);
   fail(turn, block, node, { step: node.id, ...error, attempts: attempt.failures + attempt.freeFailures });
+}
+
+function delayOf(turn: Turn, block: Block, policy: RetryPolicy, attempt: Attempt, error: Cause): number | undefined {
+  const { jitter } = turn.moment;
+  if (policy.delayAfter) return policy.delayAfter(error, turn.scope(block), jitter);
+  return backoff(policy, attempt.failures, jitter);
 }
 
 /** Doubles each time. Jitter only adds, so `delay` is a promise to the service. */

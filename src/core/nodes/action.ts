@@ -1,7 +1,7 @@
 import { formatDuration } from '../../value/duration.js';
-import { settle } from '../commands/settle.js';
+import { settle, type Verdict } from '../commands/settle.js';
 import type { Cause } from '../events.js';
-import { causeOf } from '../finish.js';
+import { causeOf, give } from '../finish.js';
 import type { Attempt, Away, Block } from '../job.js';
 import type { ActionNode, Awaiting } from '../plan.js';
 import { scopeOfCall } from '../scope.js';
@@ -11,33 +11,37 @@ import { done, type Progress, type Turn, waiting } from '../turn.js';
 export function advanceAction(turn: Turn, block: Block, node: ActionNode): Progress {
   const attempt = block.open?.attempt;
   if (attempt?.task === undefined) {
-    if (!turn.reached(attempt?.retryAt ?? 0)) return waiting;
+    const delayMs = node.awaits?.direct && node.awaits.queue ? node.awaits.delayMs : undefined;
+    if (delayMs === undefined && !turn.reached(attempt?.retryAt ?? 0)) return waiting;
+    const until = attempt?.retryAt ?? (delayMs ? turn.moment.now + delayMs : undefined);
     const task = turn.job.taskCount + 1;
+    if (node.given) give(turn, block, node, `${task}`);
     const call = attempt?.fresh ? undefined : attempt?.call;
     const key = node.awaits?.key && (call === undefined ? keyOfCall(turn, block, node.awaits, task) : attempt?.key);
     turn.emitAt(block, node.id, { type: 'scheduled', task, call, key });
     if (node.awaits?.direct) {
-      handOver(turn, block, node);
+      handOver(turn, block, node, delayMs === undefined ? undefined : until);
       return carryOn(turn, block, node);
     }
     turn.effects.push({ type: 'send', block, node, task });
   } else if (attempt.away) {
     const error = lapseOf(turn, node.awaits ?? {}, attempt.away);
-    if (!error) return waiting;
     // A service that never answered would take the same key for a repeat, and stay silent again.
-    const verdict = { type: 'retry', error, fresh: attempt.away.queue === undefined } as const;
+    const fresh = attempt.away.queue === undefined;
+    const verdict = error ? ({ type: 'retry', error, fresh } as const) : expired(turn, block, node);
+    if (!verdict) return waiting;
     settle(turn, { type: 'settle', block, node, task: attempt.task, verdict, call: {} });
     return carryOn(turn, block, node);
   } else if (turn.resuming) turn.effects.push({ type: 'send', block, node, task: attempt.task });
   return waiting;
 }
 
-export function handOver(turn: Turn, block: Block, node: ActionNode): void {
+export function handOver(turn: Turn, block: Block, node: ActionNode, until?: number): void {
   const attempt = block.open?.attempt as Attempt;
   const task = attempt.task as number;
   try {
     const queue = node.awaits?.queue?.(scopeOfCall(turn.job, block, attempt));
-    turn.emitAt(block, node.id, { type: 'handedOver', task, queue });
+    turn.emitAt(block, node.id, { type: 'handedOver', task, queue, until });
   } catch (error) {
     settle(turn, { type: 'settle', block, node, task, verdict: { type: 'fail', error: causeOf(error) }, call: {} });
   }
@@ -52,6 +56,11 @@ function carryOn(turn: Turn, block: Block, node: ActionNode): Progress {
 /** In the scope that the request will have, so that an id made by chance is the same in both. */
 function keyOfCall(turn: Turn, block: Block, { key }: Awaiting, task: number): string | undefined {
   return key?.({ ...turn.scope(block), seed: `${turn.job.key}-${task}` });
+}
+
+function expired(turn: Turn, block: Block, { awaits }: ActionNode): Verdict | undefined {
+  const expiry = awaits?.expiry?.(turn.scope(block));
+  return expiry && turn.reached(expiry.at) ? expiry.verdict : undefined;
 }
 
 function lapseOf(turn: Turn, { leaseMs, timeoutMs }: Awaiting, away: Away): Cause | undefined {

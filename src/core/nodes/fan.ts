@@ -2,7 +2,7 @@ import { applyChanges } from '../../value/change.js';
 import type { Json } from '../../value/json.js';
 import { measure } from '../../value/measure.js';
 import type { Failure, ItemResult } from '../events.js';
-import { finish } from '../finish.js';
+import { abandon, finish } from '../finish.js';
 import { asJson } from '../fold.js';
 import type { Block, Fan } from '../job.js';
 import type { FanNode } from '../plan.js';
@@ -23,7 +23,10 @@ export function advanceFan(turn: Turn, block: Block, node: FanNode): Progress {
   if (turn.resuming) attachItems(turn, block, node, fan);
   const doomed = fan.failed.size > 0 && node.onItemError === 'fail';
   if (!doomed) startItems(turn, block, node, fan);
-  return fan.running.size > 0 ? waiting : join(turn, block, node, fan);
+  if (fan.running.size > 0 && !(doomed && node.failsFast)) return waiting;
+  const progress = join(turn, block, node, fan);
+  if (fan.running.size > 0) abandon(turn, block);
+  return progress;
 }
 
 export function attachItems(turn: Turn, block: Block, node: FanNode, fan: Fan): void {

@@ -1,12 +1,12 @@
 import { Fault } from '../../value/fault.js';
 import { type JsonObject, putMember } from '../../value/json.js';
 import { formatPath, overlaps, type Path } from '../../value/path.js';
-import { finish } from '../finish.js';
+import { abandon, finish } from '../finish.js';
 import type { Block, OpenStep } from '../job.js';
 import type { ParallelNode } from '../plan.js';
 import { type AdvanceBlock, type Progress, type Turn, waiting } from '../turn.js';
 
-/** A failed branch lets the others finish: their calls are paid for, and a retry needs them. */
+/** By default a failed branch lets the others finish: their calls are paid for, and a retry needs them. */
 export function advanceParallel(turn: Turn, block: Block, node: ParallelNode, advanceBlock: AdvanceBlock): Progress {
   if (!block.open) turn.emitAt(block, node.id, { type: 'forked', branches: node.branches.length });
   const { blocks } = block.open as OpenStep;
@@ -15,6 +15,10 @@ export function advanceParallel(turn: Turn, block: Block, node: ParallelNode, ad
   for (const [index, { steps }] of node.branches.entries()) {
     const progress = advanceBlock(turn, blocks[index] as Block, steps);
     if (progress.type === 'stopped') return progress;
+    if (progress.type === 'failed' && node.failsFast) {
+      abandon(turn, block);
+      return progress;
+    }
     if (progress.type === 'failed') failed ??= progress;
     if (progress.type === 'waiting') unfinished = true;
   }

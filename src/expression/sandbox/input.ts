@@ -14,7 +14,7 @@ export function inputEncoder(reads: readonly Path[]): (scope: Scope) => string {
   const selection = paths.reduce<Selection>(select, new Map());
   const inheritable = paths.filter((path) => path.some((key) => key in Object.prototype));
   return (scope) => {
-    const variables = prune(scope as JsonObject, selection);
+    const variables = prune(scope as unknown as JsonObject, selection);
     const absent = inheritable.flatMap((path) => findAbsent(variables, path));
     const input: Input<Json> = { variables, longIntegers: [], absent };
     findLongIntegers(variables, [], input.longIntegers);
