@@ -54,6 +54,18 @@ program
   .action(async (flags) => (await import('./serve.js')).serveCommand(flags));
 
 program
+  .command('token')
+  .description('make a token for the server, and add its hash to the config, which turns authentication on')
+  .argument('[name]', 'what it is for (default: its role)')
+  .addOption(
+    new Option('--role <role>', 'what it may do').choices(['admin', 'submit', 'work', 'read']).default('admin'),
+  )
+  .option('--tenant <name...>', 'whose jobs it reaches (default: all for an admin, else "default")')
+  .option('--config <file>', "the server's settings", 'millrace.yaml')
+  .option('--no-save', 'print the lines for the config, and leave the file alone')
+  .action(async (name, flags) => (await import('./token.js')).tokenCommand(name, flags));
+
+program
   .command('check')
   .description('report the mistakes in pipeline files, and call nothing')
   .argument('<pipeline...>')

@@ -37,6 +37,7 @@ export function createApp(log: Log, bodyBytesMax: number): FastifyInstance {
   app.setErrorHandler((error, _request, reply) => {
     const { status, code, message: detail, details } = asProblem(error, log);
     if (status === 429 || status === 503) reply.header('retry-after', '1');
+    if (status === 401) reply.header('www-authenticate', 'Bearer');
     const problem = { type: 'about:blank', title: STATUS_CODES[status], status, code, detail, ...details };
     return reply.status(status).type('application/problem+json').send(stringify(problem));
   });

@@ -8,6 +8,7 @@ import { validate } from '../pipeline/validate.js';
 import { count, size } from '../steps/fields.js';
 import { isObject, type Json } from '../value/json.js';
 import type { Path } from '../value/path.js';
+import { authSchema } from './auth.js';
 import { callbacksSchema } from './routes/callbacks.js';
 import type { Edge } from './server.js';
 
@@ -20,6 +21,11 @@ const limits = z.strictObject({
 
 /** Each section stands on a line of its own, and its schema beside the code that reads it. */
 const sections = {
+  url: z
+    .url({ protocol: /^https?$/ })
+    .optional()
+    .describe('Where others reach it, if not where it listens'),
+  auth: authSchema.optional(),
   limits: limits.prefault({}),
   callbacks: callbacksSchema.prefault({}),
 };

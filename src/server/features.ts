@@ -6,6 +6,7 @@ import { queueRoutes } from './routes/queues.js';
 import { searchRoutes } from './routes/search.js';
 import { strayRoutes } from './routes/strays.js';
 import { taskRoutes } from './routes/tasks.js';
+import { tokenRoutes } from './routes/tokens.js';
 import type { Feature } from './server.js';
 
 /** What every server has, added in this order. */
@@ -13,6 +14,7 @@ export const features: readonly Feature[] = [
   pipelineRoutes,
   jobRoutes,
   controlRoutes,
+  tokenRoutes,
   searchRoutes,
   queueRoutes,
   taskRoutes,

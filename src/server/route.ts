@@ -18,8 +18,8 @@ export interface Route<Params = unknown, Query = unknown, Body = unknown> {
   method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
   url: string;
   summary: string;
-  /** `anyone` asks for no token, and gives the handler no caller. */
-  role: Role | 'anyone';
+  /** Of several, any will do. `anyone` asks for no token, and gives the handler no caller. */
+  role: Role | readonly Role[] | 'anyone';
   params?: z.ZodType<Params>;
   query?: z.ZodType<Query>;
   /** For a JSON body; none at all counts as `{}`. */
@@ -40,8 +40,14 @@ export function route<Params, Query, Body>(server: Server, declared: Route<Param
     url,
     config: { streams: streams !== undefined },
     // Before the body is read, so that a stranger's costs nothing.
-    async onRequest(request) {
-      if (role !== 'anyone') request.caller = await server.access.admit(request, role);
+    onRequest(request, _reply, next) {
+      if (role === 'anyone') return next();
+      const admitted = (caller: Caller) => {
+        request.caller = caller;
+        next();
+      };
+      const caller = server.access.admit(request, role);
+      return caller instanceof Promise ? void caller.then(admitted, next) : admitted(caller);
     },
     async handler(request, reply) {
       return declared.handle({

@@ -5,7 +5,9 @@ import type { LoadOptions } from '../pipeline/load.js';
 import { defaultDataFolder, openStore } from '../store/open.js';
 import { Access } from './access.js';
 import { createApp } from './app.js';
+import { isLoopback } from './auth.js';
 import { loadConfig } from './config.js';
+import { authFor, loopbackGuard } from './exposure.js';
 import { features } from './features.js';
 import type { Edge, Server } from './server.js';
 
@@ -24,6 +26,7 @@ export interface ServeOptions extends LoadOptions {
 }
 
 export interface Serving {
+  /** Where it listens. */
   url: string;
   /** Takes no more work, lets the calls in flight finish and closes the store. */
   close(): Promise<void>;
@@ -33,19 +36,27 @@ export interface Serving {
 export async function startServer(options: ServeOptions, edges: readonly Edge[]): Promise<Serving> {
   const { host = '127.0.0.1', port = defaultPort, data = defaultDataFolder, env = process.env, kinds } = options;
   const config = await loadConfig(options.config, edges, env);
+  const auth = authFor(host, config.auth, env);
   const log = pino({ level: options.logLevel ?? 'info' }, pino.destination({ dest: 2, sync: true }));
   const onWait = (holder: string) => log.warn({}, `waiting for ${holder}, which is using ${data}`);
   const database = await openStore({ data }, { purpose: 'serve', onWait });
   const hub = new Hub(database, log);
   hub.backlog.jobsMax = config.limits.backlog;
   const app = createApp(log, config.limits.bodySize);
+  const access = new Access(auth, database, log);
   const server: Server = {
-    ...{ app, hub, config, log, access: new Access(), loading: { env, kinds }, routes: [], url: '' },
+    ...{ app, hub, config, log, access, loading: { env, kinds }, routes: [], url: '' },
     ...{ beforeStart: [], onStart: [], onStop: [], afterStop: [] },
   };
   // The port is taken first, so that a server which cannot listen starts no job.
   let early: (() => void)[] | undefined = [];
-  app.addHook('onRequest', (_request, _reply, next) => (early ? early.push(next) : next()));
+  const guard = isLoopback(host) ? loopbackGuard([config.url ?? [], config.callbacks.url ?? []].flat()) : undefined;
+  app.addHook('onRequest', ({ raw }, _reply, next) => {
+    const refusal = guard?.(raw);
+    if (early && !refusal) early.push(next);
+    else next(refusal);
+  });
+  let url: string;
   let closing: Promise<void> | undefined;
   const close = () => {
     closing ??= stop(server);
@@ -55,7 +66,8 @@ export async function startServer(options: ServeOptions, edges: readonly Edge[])
     for (const feature of features) await feature(server);
     for (const { name, serve } of edges) if (config.edges[name]) await serve(server, config.edges[name]);
     await app.listen({ host, port, backlog: 4096 });
-    server.url = `http://${host.includes(':') ? `[${host}]` : host}:${(app.server.address() as AddressInfo).port}`;
+    url = `http://${host.includes(':') ? `[${host}]` : host}:${(app.server.address() as AddressInfo).port}`;
+    server.url = config.url?.replace(/\/+$/, '') ?? url;
     for (const hook of server.beforeStart) await hook();
     await hub.start();
     for (const hook of server.onStart) await hook();
@@ -66,8 +78,10 @@ export async function startServer(options: ServeOptions, edges: readonly Edge[])
   }
   for (const next of early.splice(0)) next();
   early = undefined;
-  log.info({ url: server.url }, 'listening');
-  return { url: server.url, close };
+  if (!auth && !isLoopback(new URL(server.url).hostname))
+    log.warn({}, `whoever reaches ${server.url} is an admin; run "millrace token"`);
+  log.info({ url }, 'listening');
+  return { url, close };
 }
 
 async function stop({ app, hub, onStop, afterStop }: Server): Promise<void> {
