@@ -24,6 +24,8 @@ export interface Sighting {
 }
 
 export interface Observer {
+  /** Called whenever a server's node has joined the store, before it decides anything. */
+  prepare?(): Promise<void>;
   /** Finding transitions has a cost, so they are found only for the programs that someone watches. */
   watches(program: Program): boolean;
   see(sighting: Sighting): void;

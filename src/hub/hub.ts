@@ -155,6 +155,7 @@ export class Hub {
       },
       expelled: (error) => this.engine?.crash(error),
     });
+    for (const observer of this.observers) await observer.prepare?.();
     const startedAt = Date.now();
     const engine = new Engine({
       journal: this.journal,

@@ -30,6 +30,8 @@ export interface Database extends Sql {
   join(peer: Peer): Promise<void>;
   /** Ends it, and makes the jobs that it holds due. */
   leave(): Promise<void>;
+  /** The nodes whose commits would be taken now: those that have joined, and have not left or been given up. */
+  members(): Promise<number[]>;
   /** Gives nothing if that node is gone, or has not answered in good time. */
   ask(node: number, question: Json): Promise<Json | undefined>;
   /** Tells the other nodes that there may be something new. */

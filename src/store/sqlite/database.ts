@@ -117,6 +117,10 @@ class SqliteDatabase implements Database {
     await this.run(releaseJobsOf(sql`${serverNode}`));
   }
 
+  async members(): Promise<number[]> {
+    return [this.node];
+  }
+
   async ask(): Promise<undefined> {
     return undefined;
   }
