@@ -93,6 +93,13 @@ program
   .addOption(dataOption())
   .action(async (flags) => (await import('./clean.js')).cleanCommand(flags));
 
+program
+  .command('backup')
+  .description('copy the data folder as it is at one moment, even while it is in use')
+  .argument('<dir>', 'a new folder, which --data can then name')
+  .addOption(dataOption())
+  .action(async (target, flags) => (await import('./backup.js')).backupCommand(target, flags));
+
 // Each request's body takes a slice of this pool, and a new pool costs more than a few slices.
 Buffer.poolSize = 128 * 1024;
 // With nowhere to complain to, a run should still finish.

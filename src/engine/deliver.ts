@@ -19,6 +19,8 @@ export function refused(code: Refused['code'], message: string, status?: JobStat
 export function deliver(engine: Engine, held: HeldJob, message: Message): Answer | Promise<Answer> {
   const { type } = message;
   const { program } = held.family.line;
+  if (held.parent && held.job.end)
+    return refused('to' in message ? 'stale' : 'conflict', 'the job has ended', statusOf(held.job));
   if (held.parent && ['pause', 'unpause', 'retry', 'rerun', 'label'].includes(type)) {
     return refused('conflict', `the job is a child; ask this of job ${held.family.root.job.key}`, statusOf(held.job));
   }
@@ -79,7 +81,8 @@ async function rerun(engine: Engine, held: HeldJob, message: Message & { type: '
   const status = statusOf(job);
   const retriable = message.type === 'rerun' || status === 'failed' || status === 'cancelled';
   if (!job.end || !retriable || family.state !== 'resting') return refused('conflict', `the job is ${status}`, status);
-  if (events.length !== job.eventCount) return refused('conflict', 'the job has just been changed', status);
+  if (events.length !== job.eventCount || family.loading?.size)
+    return refused('conflict', 'the job has just been changed', status);
   if (broken !== undefined) return refused('unavailable', broken, status);
 
   const rewinding = { job, events, from, plan, at: engine.options.clock.now() };

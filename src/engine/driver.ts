@@ -173,6 +173,8 @@ export class Driver implements JobHost {
       const { block, index, job: id, origin } = effect;
       const parent = { held, block, index };
       const child = effect.type === 'spawn' ? undefined : this.residence.held.get(id);
+      // It may be here only because it was being cancelled, and a rerun has rebuilt its parent since.
+      if (child && effect.type === 'attach') Object.assign(child, { parent, plan: bodyOf(effect.node, origin.item) });
       if (effect.type === 'spawn') this.#spawn(id, bodyOf(effect.node, origin.item), origin, parent, effect.fanned);
       else if (child) this.apply(child, { type: effect.type === 'attach' ? 'resume' : 'cancel' });
       else if (effect.type === 'attach') void this.#attach(id, bodyOf(effect.node, origin.item), origin, parent);
@@ -246,7 +248,9 @@ export class Driver implements JobHost {
       this.committer.afterCommit(() => this.options.onEnded(held));
       return;
     }
-    this.committer.afterCommit(() => this.residence.release(held));
+    const { end } = job;
+    // A retry may take it up again before then.
+    this.committer.afterCommit(() => job.end === end && this.residence.release(held));
     const { block, index } = parent;
     this.apply(parent.held, { type: 'reportItem', block, index, childId: held.id, child: job });
   }

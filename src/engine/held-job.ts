@@ -51,7 +51,7 @@ export class HeldJob implements Writer {
     public plan: RunnablePlan,
     readonly placement: Placement,
     readonly family: Family,
-    readonly parent: Parent | undefined,
+    public parent: Parent | undefined,
     readonly stepPrefix: string,
   ) {}
 

@@ -118,8 +118,7 @@ export class Residence {
   }
 
   release(held: HeldJob): void {
-    this.held.delete(held.id);
-    if (!held.parent) return;
+    if (!this.held.delete(held.id) || !held.parent) return;
     held.family.line.room.rouse(held.id);
     held.family.line.room.leave(true);
   }

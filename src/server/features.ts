@@ -1,5 +1,7 @@
+import { retention } from './retention.js';
 import { callbackRoutes } from './routes/callbacks.js';
 import { controlRoutes } from './routes/control.js';
+import { healthRoutes } from './routes/health.js';
 import { jobRoutes } from './routes/jobs.js';
 import { pipelineRoutes } from './routes/pipelines.js';
 import { queueRoutes } from './routes/queues.js';
@@ -20,4 +22,6 @@ export const features: readonly Feature[] = [
   taskRoutes,
   callbackRoutes,
   strayRoutes,
+  healthRoutes,
+  retention,
 ];

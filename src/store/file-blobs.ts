@@ -58,7 +58,7 @@ export class FileBlobs implements BlobStore {
   }
 }
 
-async function sync(path: string, flags: string): Promise<void> {
+export async function sync(path: string, flags: 'r' | 'r+'): Promise<void> {
   const file = await open(path, flags);
   await file.sync().finally(() => file.close());
 }

@@ -21,6 +21,8 @@ export function openDatabase(path: string, steps: readonly string[] = migrations
     database.pragma('wal_autocheckpoint = 2000');
     database.pragma('journal_size_limit = 67108864');
     if (version < steps.length) migrate(database, steps, version);
+    // A backup is in another journal mode, and has no log until it is next read.
+    else hasTables(database);
     return database;
   } catch (error) {
     database.close();

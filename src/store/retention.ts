@@ -1,0 +1,64 @@
+import type { Cell } from './counts.js';
+import { dropCached, dropUses, removeFamilies } from './removal.js';
+import { oneOf, type Query, rows, type Sql, skipLocked, sql } from './sql.js';
+
+/** Small, as on SQLite the engine waits for each transaction. */
+const jobsPerTransaction = 250;
+const rowsPerTransaction = 1000;
+
+/** Deletes what has had its time. Each call takes one short transaction, and gives whether there may be more. */
+export class Retention {
+  /** @param spared On a job `j`: conditions that keep it, whatever its age. */
+  constructor(
+    private readonly database: Sql,
+    private readonly spared: readonly Query[] = [],
+  ) {}
+
+  /** Walks one cell's jobs that ended before a time, oldest first. Gives how many each step deleted. */
+  async *dropJobs({ pipelineId, status }: Cell, before: number): AsyncGenerator<number> {
+    const kept = this.spared.reduce((all, each) => sql`${all} OR ${each}`, unfinishedBatch);
+    for (let after = { createdAt: 0, id: 0 }; ; ) {
+      const old = await this.database.all<{ createdAt: number; id: number }>(sql`
+        SELECT created_at AS "createdAt", id FROM jobs WHERE pipeline_id = ${pipelineId} AND child = 0 AND status = ${status}
+        AND (created_at, id) > (${after.createdAt}, ${after.id}) AND created_at < ${before}
+        ORDER BY created_at, id LIMIT ${jobsPerTransaction}`);
+      if (old.length === 0) return;
+      after = old.at(-1) as typeof after;
+      yield await this.database.transaction(function* () {
+        // Asked again here: a job that is being retried has an owner, or is no longer ended.
+        const doomed = yield* rows<{
+          id: number;
+        }>(sql`SELECT id FROM jobs AS j WHERE id ${oneOf(old.map(({ id }) => id))}
+          AND ended_at < ${before} AND owner IS NULL AND NOT (${kept}) ${skipLocked}`);
+        if (doomed.length > 0) yield* dropUses(yield* removeFamilies(doomed.map(({ id }) => id)));
+        return doomed.length;
+      });
+    }
+  }
+
+  async dropExpiredCache(now: number): Promise<boolean> {
+    const some = sql`digest IN (SELECT digest FROM cache WHERE expires_at <= ${now} LIMIT ${rowsPerTransaction} ${skipLocked})`;
+    return (await this.database.transaction(() => dropCached(some))) === rowsPerTransaction;
+  }
+
+  async dropStrays(before: number): Promise<boolean> {
+    const dropped = await this.database.run(sql`DELETE FROM strays WHERE at < ${before}
+      AND id IN (SELECT id FROM strays ORDER BY id LIMIT ${rowsPerTransaction}) RETURNING id`);
+    return dropped.length === rowsPerTransaction;
+  }
+
+  /** A server's batches that have no job left. */
+  async dropEmptyBatches(before: number): Promise<void> {
+    await this.database.transaction(function* () {
+      const dropped = yield* rows<{
+        id: number;
+      }>(sql`DELETE FROM batches WHERE lineage IS NULL AND created_at < ${before}
+        AND size IS NOT NULL AND NOT EXISTS (SELECT 1 FROM jobs WHERE batch_id = batches.id AND position >= 0) RETURNING id`);
+      yield sql`DELETE FROM counts WHERE batch_id ${oneOf(dropped.map(({ id }) => id))}`;
+    });
+  }
+}
+
+/** A batch's output is read from its jobs, so they stay until all of it is done. */
+const unfinishedBatch = sql`(j.batch_id IS NOT NULL AND coalesce(
+  (SELECT sum(jobs) FROM counts WHERE batch_id = j.batch_id AND status IN ('running', 'paused')), 0) > 0)`;
