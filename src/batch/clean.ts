@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { defaultDataFolder, openStore } from '../store/open.js';
+import { defaultDataFolder, describeStore, openStore } from '../store/open.js';
 import { RunStore } from '../store/runs.js';
 import { databasePath } from '../store/sqlite/database.js';
 import { StoreError } from '../store/store-error.js';
@@ -11,6 +11,8 @@ import { interruptionOf } from './interruption.js';
 
 export interface CleanOptions {
   data?: string | undefined;
+  /** A PostgreSQL URL. */
+  db?: string | undefined;
   /** Also the batches that are unfinished or have failures, which then cannot be resumed. */
   all?: boolean | undefined;
   /** Drop only the cached results that have expired. */
@@ -23,6 +25,7 @@ export interface Cleaned {
   /** Batches that were left, as they can be resumed. */
   kept: number;
   cached: number;
+  /** Freed in the data folder. */
   bytes: number;
 }
 
@@ -37,10 +40,11 @@ export async function clean({ data = defaultDataFolder, ...options }: CleanOptio
   }
 }
 
-async function cleanFolder(data: string, { all, keepCache, onNotice }: CleanOptions): Promise<Cleaned> {
-  if (!existsSync(databasePath(data))) return { batches: 0, kept: 0, cached: 0, bytes: 0 };
-  const onWait = (holder: string) => onNotice?.(`Waiting for ${holder}, which is using ${data}.`);
-  const store = new RunStore(await openStore({ data }, { purpose: 'clean', onWait }));
+async function cleanFolder(data: string, { db, all, keepCache, onNotice }: CleanOptions): Promise<Cleaned> {
+  if (db === undefined && !existsSync(databasePath(data))) return { batches: 0, kept: 0, cached: 0, bytes: 0 };
+  const onWait = (holder: string) =>
+    onNotice?.(`Waiting for ${holder}, which is using ${describeStore({ data, db })}.`);
+  const store = new RunStore(await openStore({ data, db, onNotice }, { purpose: 'clean', onWait }));
   try {
     const before = await sizeOf(data);
     await retireSuperseded(store);

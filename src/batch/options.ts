@@ -17,6 +17,8 @@ export interface RunOptions extends Omit<ReadOptions, 'documentBytes' | 'presume
   failed?: string | undefined;
   /** Default: `.millrace`. */
   data?: string | undefined;
+  /** A PostgreSQL URL, to keep progress and results there. */
+  db?: string | undefined;
   /** Only the first so many documents. */
   limit?: number | undefined;
   /** Start over, even if the last batch is unfinished. */

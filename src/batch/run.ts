@@ -3,7 +3,7 @@ import { rm } from 'node:fs/promises';
 import { awaitingStepOf } from '../engine/line.js';
 import { type OutputWriter, openOutput } from '../formats/write.js';
 import type { Pipeline } from '../pipeline/load.js';
-import { defaultDataFolder, openStore } from '../store/open.js';
+import { defaultDataFolder, describeStore, openStore } from '../store/open.js';
 import { RunStore } from '../store/runs.js';
 import { chooseBatch } from './choose.js';
 import { drive } from './drive.js';
@@ -47,8 +47,10 @@ export async function run(pipeline: Pipeline, given: RunOptions): Promise<Summar
   try {
     // Before the lock, or two runs in one shell pipeline would wait for each other.
     await inputs.gather([options.input].flat(), data);
-    const onWait = (holder: string) => options.onNotice?.(`Waiting for ${holder}, which is using ${data}.`);
-    store = new RunStore(await openStore({ data }, { purpose: `run ${pipeline.name}`, onWait, signal }));
+    const where = { data, db: options.db, onNotice: options.onNotice };
+    const onWait = (holder: string) =>
+      options.onNotice?.(`Waiting for ${holder}, which is using ${describeStore(where)}.`);
+    store = new RunStore(await openStore(where, { purpose: `run ${pipeline.name}`, onWait, signal }));
     const tag = hash('sha256', store.secret).slice(0, 8);
     const outputFormat = given.output === undefined ? 'jsonl' : undefined;
     const output =

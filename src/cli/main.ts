@@ -12,6 +12,8 @@ function wholeNumber(text: string): number {
 }
 
 const dataOption = () => new Option('--data <dir>', 'the folder for progress and results').default('.millrace');
+const dbOption = () =>
+  new Option('--db <url>', 'keep them in PostgreSQL: postgres://user@host/database').env('MILLRACE_DB');
 const logLevelOption = () =>
   new Option('--log-level <level>', 'how much to say')
     .choices(['debug', 'info', 'warn', 'error', 'silent'])
@@ -34,6 +36,7 @@ program
   .option('--fresh', 'start over, even if the last batch is unfinished')
   .option('--reuse', 'reuse the identical calls of the last batch, even if it completed')
   .addOption(dataOption())
+  .addOption(dbOption())
   .addOption(new Option('--format <format>', "the input's format").choices(['jsonl', 'json', 'csv', 'tsv']))
   .option('--delimiter <character>', 'between the cells of a table')
   .option('--header-line <n>', "the line of a table's header", wholeNumber)
@@ -50,6 +53,7 @@ program
   .option('--port <n>', '0 for any that is free (default: 7070)', (text) => (text === '0' ? 0 : wholeNumber(text)))
   .option('--config <file>', 'its settings (default: millrace.yaml, if there is one)')
   .addOption(dataOption())
+  .addOption(dbOption())
   .addOption(logLevelOption())
   .action(async (flags) => (await import('./serve.js')).serveCommand(flags));
 
@@ -91,6 +95,7 @@ program
   .option('--keep-cache', 'remove only the cached results that have expired')
   .option('--all', 'also remove the batches that could still be resumed')
   .addOption(dataOption())
+  .addOption(dbOption())
   .action(async (flags) => (await import('./clean.js')).cleanCommand(flags));
 
 program

@@ -85,7 +85,12 @@ export class Inbox {
     if (family?.state === 'gone') return engine.committer.committed().then(() => undefined);
     if (family) family.pins++;
     else {
-      const owner = await this.roster.acquire(rootId);
+      // The node may have a new engine by now, which would not know of the job.
+      if (engine.driver.state === 'stopped') throw new Stopped();
+      const owner = await this.roster.acquire(rootId).catch((error) => {
+        engine.crash(error);
+        throw new Stopped();
+      });
       if (owner !== this.database.node) return owner === undefined ? unknown : owner;
       try {
         await engine.load(rootId, (root) => {

@@ -23,19 +23,22 @@ export class Room {
   #restingBytes = 0;
   #bytes = 0;
   #admitted = 0;
+  /** Jobs that have left since the last commit, and those that left with it. */
+  #left = 0;
+  #turnover = 0;
 
   /**
    * @param fixedSize In place of a size that follows the services.
-   * @param careful Other nodes could do the jobs that would only stand in a queue here.
+   * @param inCompany Whether other nodes could do the jobs that would only stand in a queue here.
    */
   constructor(
     plan: RunnablePlan,
     private readonly fixedSize?: number,
-    careful = false,
+    private readonly inCompany?: () => boolean,
   ) {
     const sizes = Array.from(nodesOf(plan), ({ node }) => (node.kind === 'action' && node.work.batching?.size) || 1);
     this.#width = Math.max(1, ...sizes);
-    this.#careful = careful || plan.timeoutMs !== undefined;
+    this.#careful = plan.timeoutMs !== undefined;
     this.#size = fixedSize ?? Math.min(jobsMax, Math.max(jobsMin, 4 * this.#width));
   }
 
@@ -59,8 +62,11 @@ export class Room {
   get #places(): number {
     if (this.#bytes >= bytesMax) return 0;
     const free = this.#size - this.#jobs;
-    if (!this.#careful) return free;
-    return this.#backlogged ? 0 : Math.min(free, Math.ceil(1 + this.#jobs / 8) - this.#admitted);
+    if (!this.#careful && !this.inCompany?.()) return free;
+    if (this.#backlogged) return 0;
+    // Quick jobs leave faster than a share of those present could replace them.
+    const brisk = this.#careful ? 0 : this.#width + 2 * this.#turnover;
+    return Math.min(free, Math.ceil(1 + this.#jobs / 8) + brisk - this.#admitted);
   }
 
   /** After a commit, when the jobs let in so far have reached their services: makes room to keep those busy. */
@@ -69,6 +75,8 @@ export class Room {
     let stalled = 0;
     this.#backlogged = false;
     this.#admitted = 0;
+    this.#turnover = Math.max(this.#left, Math.floor(this.#turnover * 0.75));
+    this.#left = 0;
     for (const gate of gates) {
       calls += 1.5 * gate.limit;
       // Jobs that wait for a paused service do not keep out those bound for another.
@@ -89,7 +97,10 @@ export class Room {
 
   leave(child: boolean): void {
     if (child) this.#children--;
-    else this.#jobs--;
+    else {
+      this.#jobs--;
+      this.#left++;
+    }
   }
 
   /** A child cannot leave memory without its family, but gives up its place for as long as memory allows. */

@@ -165,7 +165,7 @@ export class Hub {
       runningSince: 0,
       observers: this.observers,
       programOf: (id) => this.pipelines.get(id),
-      roomFor: ({ plan }) => new Room(plan, undefined, database.shared),
+      roomFor: ({ plan }) => new Room(plan, undefined, () => !database.alone),
       onEnded: (held) => this.endings.ended(held),
       onOffered: (tenant, queue) => {
         this.queues.offered(tenant, queue);

@@ -9,6 +9,7 @@ import { count, size } from '../steps/fields.js';
 import { isObject, type Json } from '../value/json.js';
 import type { Path } from '../value/path.js';
 import { authSchema } from './auth.js';
+import { clusterSettings } from './cluster.js';
 import { retentionSettings } from './retention.js';
 import { callbacksSchema } from './routes/callbacks.js';
 import type { Edge } from './server.js';
@@ -28,6 +29,7 @@ const sections = {
     .describe('Where others reach it, if not where it listens'),
   auth: authSchema.optional(),
   limits: limits.prefault({}),
+  cluster: clusterSettings.prefault({}),
   callbacks: callbacksSchema.prefault({}),
   retention: retentionSettings.optional(),
 };

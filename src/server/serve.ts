@@ -22,6 +22,8 @@ export interface ServeOptions extends LoadOptions {
   /** Default: `millrace.yaml`, if there is one. */
   config?: string | undefined;
   data?: string | undefined;
+  /** A PostgreSQL URL. Servers with the same one work together. */
+  db?: string | undefined;
   logLevel?: LevelWithSilent | undefined;
 }
 
@@ -39,7 +41,9 @@ export async function startServer(options: ServeOptions, edges: readonly Edge[])
   const auth = authFor(host, config.auth, env);
   const log = pino({ level: options.logLevel ?? 'info' }, pino.destination({ dest: 2, sync: true }));
   const onWait = (holder: string) => log.warn({}, `waiting for ${holder}, which is using ${data}`);
-  const database = await openStore({ data }, { purpose: 'serve', onWait });
+  const onNotice = (message: string) => log.warn({}, message);
+  const store = { data, db: options.db, leaseMs: config.cluster.lease, beside: true, onNotice };
+  const database = await openStore(store, { purpose: 'serve', onWait });
   const hub = new Hub(database, log);
   hub.backlog.jobsMax = config.limits.backlog;
   const app = createApp(log, config.limits.bodySize);

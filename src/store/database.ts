@@ -20,6 +20,10 @@ export interface Peer {
 export interface Database extends Sql {
   /** Other nodes may be at work on it. */
   readonly shared: boolean;
+  /** No other node is known just now. */
+  readonly alone: boolean;
+  /** It answered when last asked. While it does not, every query waits. */
+  readonly reachable: boolean;
   readonly secret: string;
   /** Who this is, and the first id of its jobs. Both may change at a `join`. */
   readonly node: number;
@@ -32,7 +36,7 @@ export interface Database extends Sql {
   leave(): Promise<void>;
   /** The nodes whose commits would be taken now: those that have joined, and have not left or been given up. */
   members(): Promise<number[]>;
-  /** Gives nothing if that node is gone, or has not answered in good time. */
+  /** That node acts on it at most once. Gives nothing if it is gone without an answer. */
   ask(node: number, question: Json): Promise<Json | undefined>;
   /** Tells the other nodes that there may be something new. */
   ring(bell: string): void;

@@ -1,7 +1,7 @@
 import type { JobStatus } from '../core/events.js';
 import type { Database } from './database.js';
 import { gathered } from './gather.js';
-import { oneOf, type Query, rows, skipLocked, sql } from './sql.js';
+import { either, oneOf, type Query, rows, skipLocked, sql } from './sql.js';
 import { readQueries } from './sql-journal.js';
 
 /** Timers that fall due together become ready this many at a time. */
@@ -20,6 +20,11 @@ export function releaseJobsOf(nodes: Query): Query {
   return sql`UPDATE jobs SET owner = NULL, wake_at = CASE WHEN ended_at IS NULL THEN 0 END WHERE owner IN (${nodes})`;
 }
 
+/** A node's number, in a statement that must fail if the node has been given up. */
+function fenced(node: number): Query {
+  return either(sql`${node}`, sql`(SELECT fence(${node}))`);
+}
+
 /** Which node has which job, and which jobs are due. A job and its children are held together, under its id. */
 export class Roster {
   constructor(private readonly database: Database) {}
@@ -34,7 +39,7 @@ export class Roster {
   readonly acquire = gathered((ids: number[]) => {
     const { node, shared } = this.database;
     const acquire = function* () {
-      yield sql`UPDATE jobs SET owner = ${node}, wake_at = NULL
+      yield sql`UPDATE jobs SET owner = ${fenced(node)}, wake_at = NULL
         WHERE id IN (SELECT id FROM jobs WHERE id ${oneOf(ids)} AND owner IS NULL ${skipLocked})`;
       const owners = yield* rows<{ id: number; owner: number | null }>(
         sql`SELECT id, owner FROM jobs WHERE id ${oneOf(ids)}`,
@@ -92,7 +97,7 @@ export class Roster {
         ids.push(job.id);
         bytes += job.bytes;
       }
-      if (ids.length > 0) yield sql`UPDATE jobs SET owner = ${node}, wake_at = NULL WHERE id ${oneOf(ids)}`;
+      if (ids.length > 0) yield sql`UPDATE jobs SET owner = ${fenced(node)}, wake_at = NULL WHERE id ${oneOf(ids)}`;
       return { ids, more: first.length > ids.length };
     };
     return this.database.transaction(take, { hasty: !shared });

@@ -16,12 +16,18 @@ export class Query {
       if (value instanceof Query) text += value.render(dialect, parameters);
       else {
         parameters.push(value ?? null);
-        text += dialect === 'sqlite' ? '?' : `$${parameters.length}`;
+        text += dialect === 'sqlite' ? '?' : `$${parameters.length}${castOf(value)}`;
       }
       text += this.texts[index + 1];
     }
     return text;
   }
+}
+
+/** PostgreSQL would take the type from the context, and refuse a fraction beside a column of integers. */
+function castOf(value: unknown): string {
+  if (typeof value !== 'number') return '';
+  return Number.isSafeInteger(value) ? '::int8' : '::float8';
 }
 
 /** Values become parameters, and queries are spliced in. Quote an alias with capitals: `AS "jobId"`. */

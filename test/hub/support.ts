@@ -2,11 +2,11 @@ import { onTestFinished, vi } from 'vitest';
 import { Hub } from '../../src/hub/hub.js';
 import { jobView } from '../../src/hub/views.js';
 import { definePipeline } from '../../src/pipeline/define.js';
-import { openSqlite } from '../../src/store/sqlite/database.js';
-import { scratchFolder } from '../store/support.js';
+import { sql } from '../../src/store/sql.js';
+import { openDatabase, scratchFolder } from '../store/support.js';
 
 /** A started hub with no HTTP around it. `errors` has what it logged as such. */
-export async function openHub(folder = scratchFolder(), open = () => openSqlite(folder, { purpose: 'a test' })) {
+export async function openHub(folder = scratchFolder(), open = () => openDatabase(folder, { beside: true })) {
   const errors = [];
   const log = { debug() {}, info() {}, warn() {}, error: ({ err }, message) => errors.push(err ?? message) };
   const hub = new Hub(await open(), log);
@@ -36,7 +36,9 @@ export async function openHub(folder = scratchFolder(), open = () => openSqlite(
     /** As a kill would: nothing more is written. */
     async restart() {
       hub.engine.stop();
-      hub.database.leave = async () => {};
+      // On PostgreSQL, as if its lease had ended too.
+      const { database } = hub;
+      database.leave = async () => database.shared && database.run(sql`DELETE FROM nodes WHERE id = ${database.node}`);
       await close();
       return openHub(folder, open);
     },

@@ -3,20 +3,21 @@ import { describe, expect, test } from 'vitest';
 import { parse } from '../../src/value/parse.js';
 import { stringify } from '../../src/value/stringify.js';
 import { MemoryJournal } from '../simulation/memory-journal.js';
+import { describeWith } from '../support/servers.js';
+import { usePostgres } from '../support/store.js';
 import { jsonText } from '../value/json-text.js';
 import { commitOf, openStore, resultsOf, scratchFolder, writeOf } from './support.js';
 
-const implementations = {
-  async SQLite() {
-    const folder = scratchFolder();
-    const journal = await openStore(folder);
-    return { journal, reopen: () => journal.close().then(() => openStore(folder)) };
-  },
-  async memory() {
-    const journal = new MemoryJournal();
-    return { journal, reopen: async () => journal.reopen() };
-  },
-};
+async function stored() {
+  const folder = scratchFolder();
+  const journal = await openStore(folder);
+  return { journal, reopen: () => journal.close().then(() => openStore(folder)) };
+}
+
+async function inMemory() {
+  const journal = new MemoryJournal();
+  return { journal, reopen: async () => journal.reopen() };
+}
 
 const long = 'x'.repeat(5000);
 const awkward = {
@@ -32,16 +33,24 @@ const awkward = {
   null: 'null',
 };
 
-describe.each(Object.entries(implementations))('the journal in %s', (_name, open) => {
+describe('the journal in memory', () => contract(inMemory));
+describe('the journal in SQLite', () => contract(stored));
+describeWith('postgres', 'the journal in PostgreSQL', (url) => {
+  usePostgres(url);
+  contract(stored);
+});
+
+function contract(open) {
   test('gives back the events in order, with the version and position, after a restart', async () => {
     const { journal, reopen } = await open();
-    expect(journal.firstJobId).toBe(1);
-    await journal.commit(commitOf({ jobs: [writeOf(1, 1, 'other'), writeOf(7, 1, 'first')] }));
-    await journal.commit(commitOf({ jobs: [writeOf(7, 2, 'second')] }));
+    const id = journal.firstJobId + 6;
+    await journal.commit(commitOf({ jobs: [writeOf(id - 6, 1, 'other'), writeOf(id, 1, 'first')] }));
+    await journal.commit(commitOf({ jobs: [writeOf(id, 2, 'second')] }));
     const reopened = await reopen();
-    expect(await reopened.load(7)).toMatchObject({ id: 7, version: 2, position: 6 });
-    expect(await resultsOf(reopened, 7)).toEqual(['first', 'second']);
-    expect(reopened).toMatchObject({ firstJobId: 8, secret: journal.secret });
+    expect(await reopened.load(id)).toMatchObject({ id, version: 2, position: id - 1 });
+    expect(await resultsOf(reopened, id)).toEqual(['first', 'second']);
+    expect(reopened.secret).toBe(journal.secret);
+    expect(reopened.firstJobId).toBeGreaterThan(id);
   });
 
   test('keeps apart the jobs of a wide commit, and weighs each', async () => {
@@ -112,4 +121,10 @@ describe.each(Object.entries(implementations))('the journal in %s', (_name, open
     await journal.commit(commitOf({ usage: [use('a', 900), use('a', 100), use('b', 900), use('a', 800)] }));
     expect(await journal.usage('a', 1500)).toEqual([use('a', 800), use('a', 900)]);
   });
-});
+
+  test('takes the last of the results that one commit caches for a request', async () => {
+    const { journal } = await open();
+    await journal.commit(commitOf({ cached: ['first', 'last'].map((result) => ({ digest: 'd', result })) }));
+    expect(await journal.cached('d', 0)).toBe('last');
+  });
+}

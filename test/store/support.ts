@@ -2,8 +2,9 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
+import { openStore as open } from '../../src/store/open.js';
 import { RunStore } from '../../src/store/runs.js';
-import { openSqlite } from '../../src/store/sqlite/database.js';
+import { databaseFor } from '../support/store.js';
 
 export function scratchFolder() {
   const folder = mkdtempSync(join(tmpdir(), 'millrace-store-'));
@@ -11,8 +12,12 @@ export function scratchFolder() {
   return folder;
 }
 
+export async function openDatabase(folder, settings = {}, lock = {}) {
+  return open({ data: folder, db: await databaseFor(folder), ...settings }, { purpose: 'a test', ...lock });
+}
+
 export async function openStore(folder = scratchFolder(), lock = {}) {
-  const store = new RunStore(await openSqlite(folder, { purpose: 'a test', ...lock }));
+  const store = new RunStore(await openDatabase(folder, {}, lock));
   store.blobs = await store.database.blobsOf('default');
   store.close = () => store.database.close();
   onTestFinished(() => store.close());

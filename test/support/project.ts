@@ -24,6 +24,8 @@ export function createProject(files = {}) {
 
   const project = {
     folder,
+    /** For every command that is started in it. */
+    env: {},
     path: (name) => join(folder, name),
     exists: (name) => existsSync(project.path(name)),
     text: (name) => readFileSync(project.path(name), 'utf8'),
@@ -45,7 +47,10 @@ export function createProject(files = {}) {
 
     /** Starts the built command. `stdout` and `stderr` grow as it runs; `ended` gives them with the exit code. */
     start(args, { env = {}, stdin = '' } = {}) {
-      const child = spawn(process.execPath, [command, ...args], { cwd: folder, env: { ...process.env, ...env } });
+      const child = spawn(process.execPath, [command, ...args], {
+        cwd: folder,
+        env: { ...process.env, ...project.env, ...env },
+      });
       const running = { child, stdout: '', stderr: '' };
       for (const stream of ['stdout', 'stderr']) {
         child[stream].setEncoding('utf8').on('data', (text) => {

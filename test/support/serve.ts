@@ -1,5 +1,6 @@
 import { vi } from 'vitest';
 import { createProject } from './project.js';
+import { databaseFor } from './store.js';
 
 /**
  * The built `millrace serve` in a folder of its own, for one test. `files` may hold a `millrace.yaml`.
@@ -9,6 +10,8 @@ export async function startServer(
   files = {},
   { flags = [], env = {}, token = '', project = createProject(files) } = {},
 ) {
+  const db = flags.includes('--db') ? undefined : await databaseFor(project.folder);
+  if (db) project.env.MILLRACE_DB = db;
   const server = {
     project,
     url: '',

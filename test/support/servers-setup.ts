@@ -19,13 +19,14 @@ export default async function setup(project) {
 
   async function ifAsked(call, name, advice, provide) {
     const asking = new RegExp(`${call}\\(\\s*(\\[[^\\]]*)?'${name}'`);
-    const needing = files.filter(({ text }) => asking.test(text));
+    const forAll = call === 'describeWith' && name === process.env.MILLRACE_TEST_STORE;
+    const needing = files.filter(({ text }) => forAll || asking.test(text));
     try {
       if (needing.length > 0) await provide();
     } catch (error) {
       const suites = needing.map(({ path }) => `\n  ${relative(project.config.root, path)}`).join('');
       const report = `${error.message}\n${advice}These suites need it:${suites}`;
-      if (process.env.CI === 'true') throw new Error(report);
+      if (forAll || process.env.CI === 'true') throw new Error(report);
       skipped.push(report);
     }
   }

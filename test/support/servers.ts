@@ -12,7 +12,7 @@ export function describeWith(servers, title, define) {
   const missing = names.filter((_, index) => !urls[index]);
   describe.skipIf(missing.length > 0 && process.env.CI !== 'true')(title, () => {
     if (missing.length > 0 && process.env.CI === 'true') throw new Error(`${missing} was not started for this suite`);
-    define(...urls);
+    return define(...urls);
   });
 }
 

@@ -46,6 +46,8 @@ export function readSqlite(folder: string): Database {
 
 class SqliteDatabase implements Database {
   readonly shared = false;
+  readonly alone = true;
+  readonly reachable = true;
   readonly secret: string;
   node = runNode;
   firstJobId: number;
