@@ -1,4 +1,5 @@
 import { retention } from './retention.js';
+import { bulkRoutes } from './routes/bulk.js';
 import { callbackRoutes } from './routes/callbacks.js';
 import { controlRoutes } from './routes/control.js';
 import { healthRoutes } from './routes/health.js';
@@ -18,6 +19,7 @@ export const features: readonly Feature[] = [
   controlRoutes,
   tokenRoutes,
   searchRoutes,
+  bulkRoutes,
   queueRoutes,
   taskRoutes,
   callbackRoutes,

@@ -54,6 +54,7 @@ export interface JobRow extends Place {
   status: JobStatus;
   step: string | null;
   priority: number;
+  bytes: number;
   /** These two as JSON. */
   externalId: string | null;
   labels: string | null;
@@ -128,7 +129,7 @@ export class Search {
       .slice(offset, offset + limit)
       .map(({ id }) => id);
     const rows = await this.database.all<JobRow>(sql`
-      SELECT id, key, pipeline_id AS "pipelineId", status, ${stepOfJob} AS step, priority, external_id AS "externalId", labels,
+      SELECT id, key, pipeline_id AS "pipelineId", status, ${stepOfJob} AS step, priority, bytes, external_id AS "externalId", labels,
         batch_id AS "batchId", position, (SELECT key FROM jobs WHERE id = j.parent_id) AS parent, created_at AS "createdAt",
         ended_at AS "endedAt", error_code AS "errorCode", error_message AS "errorMessage"
       FROM jobs AS j WHERE id ${oneOf(ids)}`);

@@ -74,3 +74,27 @@ test('pages cover every job once, across versions and statuses, while more arriv
     expect((await server.call('GET', `/v1/jobs?${query}`)).status).toBe(400);
   }
 });
+
+test('an action in bulk reaches each job that the search finds, once, and no other', async () => {
+  const server = await startServer();
+  await server.register('p', { steps });
+  await Promise.all(numbered(1500).map((document) => server.submit('p', document)));
+  const total = async (query) => (await server.ok('GET', `/v1/jobs?limit=0&${query}`)).total;
+  await expect.poll(() => total('step=work'), { timeout: 60_000 }).toBe(300);
+  await expect.poll(() => total('status=running'), { timeout: 60_000 }).toBe(600);
+  for (const query of ['', '?pipeline='])
+    expect((await server.call('POST', `/v1/jobs/cancel${query}`)).status).toBe(400);
+  expect(await server.ok('POST', '/v1/jobs/cancel?step=work')).toEqual({
+    matched: 300,
+    changed: 300,
+    refused: 0,
+    refusals: [],
+  });
+  expect((await server.ok('POST', '/v1/jobs/pause?all=true')).changed).toBe(300);
+
+  await server.register('p', { steps: [{ id: 'bad', set: 'mended' }] });
+  expect((await server.ok('POST', '/v1/jobs/retry?error=stop', { newest: true })).changed).toBe(300);
+  await expect.poll(() => total('version=2&status=completed'), { timeout: 60_000 }).toBe(300);
+  const gone = await server.ok('POST', '/v1/jobs/retry?status=cancelled', { newest: true });
+  expect([gone.refused, gone.refusals[0].detail]).toEqual([300, expect.stringContaining('no step "work"')]);
+});
