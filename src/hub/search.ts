@@ -44,8 +44,8 @@ export async function* allJobs(hub: Hub, criteria: Criteria, pageSize: number): 
   for (let after: Place | undefined; ; ) {
     const rows = await search.rows({ limit: pageSize, oldestFirst: true, after });
     if (rows.length === 0) return;
-    yield rows;
     after = rows.at(-1);
+    yield rows;
   }
 }
 

@@ -78,7 +78,8 @@ test('pages cover every job once, across versions and statuses, while more arriv
 test('an action in bulk reaches each job that the search finds, once, and no other', async () => {
   const server = await startServer();
   await server.register('p', { steps });
-  await Promise.all(numbered(1500).map((document) => server.submit('p', document)));
+  const documents = numbered(1500);
+  while (documents.length > 0) await Promise.all(documents.splice(0, 30).map((each) => server.submit('p', each)));
   const total = async (query) => (await server.ok('GET', `/v1/jobs?limit=0&${query}`)).total;
   await expect.poll(() => total('step=work'), { timeout: 60_000 }).toBe(300);
   await expect.poll(() => total('status=running'), { timeout: 60_000 }).toBe(600);
