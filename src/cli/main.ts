@@ -4,12 +4,14 @@ import { Command, CommanderError, InvalidArgumentError, Option } from 'commander
 import { printable } from './terminal.js';
 
 /** Mistakes of the caller's, as opposed to bugs, which keep their stack. */
-const refusals = ['DefinitionError', 'UsageError', 'InputError', 'OutputError', 'StoreError'];
+const refusals = ['DefinitionError', 'UsageError', 'InputError', 'OutputError', 'StoreError', 'AllowListError'];
 
 function wholeNumber(text: string): number {
   if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('It must be a whole number above 0.');
   return Number(text);
 }
+
+const several = (text: string, earlier: string[] = []) => [...earlier, text];
 
 const dataOption = () => new Option('--data <dir>', 'the folder for progress and results').default('.millrace');
 const dbOption = () =>
@@ -35,6 +37,7 @@ program
   .option('--limit <n>', 'only the first n documents', wholeNumber)
   .option('--fresh', 'start over, even if the last batch is unfinished')
   .option('--reuse', 'reuse the identical calls of the last batch, even if it completed')
+  .option('--allow <address>', 'let documents name this private host:port, CIDR range, s3:// or file:// place', several)
   .addOption(dataOption())
   .addOption(dbOption())
   .addOption(new Option('--format <format>', "the input's format").choices(['jsonl', 'json', 'csv', 'tsv']))

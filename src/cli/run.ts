@@ -10,12 +10,22 @@ const levels = ['silent', 'error', 'warn', 'info', 'debug'] as const;
 /** A launcher such as npx passes on the Ctrl-C that the terminal has sent already. */
 const echoedSignalMs = 300;
 
-type Flags = Omit<RunOptions, 'input' | 'output'> & { output?: string; logLevel: (typeof levels)[number] };
+type Flags = Omit<RunOptions, 'input' | 'output'> & {
+  output?: string;
+  allow?: string[];
+  logLevel: (typeof levels)[number];
+};
 
-export async function runCommand(file: string, inputs: string[], { logLevel, ...flags }: Flags): Promise<number> {
+export async function runCommand(
+  file: string,
+  inputs: string[],
+  { logLevel, allow, ...flags }: Flags,
+): Promise<number> {
   if (/\.(?:jsonl|ndjson|csv|tsv|gz)$/i.test(file))
     throw new UsageError(`${file} looks like input; the pipeline comes first: millrace run PIPELINE INPUT...`);
-  const pipeline = await loadPipeline(file);
+  const pipeline = await loadPipeline(file, {
+    allow: allow?.flatMap((entries) => (entries.includes('://') ? entries : entries.split(','))),
+  });
   if (inputs.length === 0 && process.stdin.isTTY) throw new UsageError('name an input file, or pipe documents in');
   const says = (level: Flags['logLevel']) => levels.indexOf(logLevel) >= levels.indexOf(level);
   const target = flags.output ?? pipeline.defaults?.output ?? '-';

@@ -3,6 +3,7 @@ import { type ConnectionOptions, createSecureContext } from 'node:tls';
 import type { buildConnector, Dispatcher } from 'undici';
 import connector from 'undici/lib/core/connect.js';
 import Client from 'undici/lib/dispatcher/client.js';
+import type { AddressGuard } from './guard.js';
 
 export type Connection = Pick<Dispatcher, 'dispatch'>;
 
@@ -12,6 +13,8 @@ export interface ConnectionSettings {
   proxy?: URL | false | undefined;
   /** For a direct connection; 10 s by default. */
   connectTimeoutMs?: number | undefined;
+  /** Decides which addresses may be connected to. */
+  guard?: AddressGuard | undefined;
 }
 
 /** Addresses that come from documents have no end. */
@@ -62,15 +65,16 @@ export class Connections {
   }
 
   #open(origin: string): Connection {
-    const { proxy, connectTimeoutMs: timeout } = this.settings;
+    const { proxy, guard, connectTimeoutMs: timeout } = this.settings;
     const { env } = process;
     const local = /^https?:\/\/(?:localhost|127\.[\d.]+|\[::1\])(?::|$)/.test(origin);
     const named = env.https_proxy || env.HTTPS_PROXY || env.http_proxy || env.HTTP_PROXY;
     if (proxy || (proxy === undefined && !local && named)) {
-      this.#proxy ??= throughProxy(proxy, this.#tls);
+      this.#proxy ??= throughProxy(proxy, this.#tls, guard);
       return this.#proxy;
     }
-    this.#connect ??= keepingFirstError(connector({ ...this.#tls, onread, timeout } as buildConnector.BuildOptions));
+    const options = { ...this.#tls, onread, timeout } as buildConnector.BuildOptions;
+    this.#connect ??= keepingFirstError(guard ? guard.connector(options) : connector(options));
     return new Client(origin, { connect: this.#connect });
   }
 }
@@ -86,11 +90,13 @@ function keepingFirstError(connect: buildConnector.connector): buildConnector.co
 }
 
 /** Loaded on demand, as few runs need it. */
-function throughProxy(proxy: URL | undefined, tls: ConnectionOptions): Connection {
+function throughProxy(proxy: URL | undefined, tls: ConnectionOptions, guard: AddressGuard | undefined): Connection {
   const agent = import('./proxies.js').then(({ proxyAgent }) => proxyAgent(proxy, tls));
   return {
     dispatch(options, handler) {
-      agent.then((loaded) => loaded.dispatch(options, handler)).catch((error) => handler.onError?.(error));
+      Promise.all([agent, guard?.check(new URL(String(options.origin)))])
+        .then(([loaded]) => loaded.dispatch(options, handler))
+        .catch((error) => handler.onError?.(error));
       return true;
     },
   };

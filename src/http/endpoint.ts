@@ -13,6 +13,7 @@ import {
   type WireReply,
   type WireRequest,
 } from './exchange.js';
+import type { AddressGuard } from './guard.js';
 import { isCredentialName, type Secrets } from './secrets.js';
 
 const redirectsMax = 10;
@@ -43,6 +44,9 @@ export interface EndpointSettings extends ConnectionSettings {
 export interface HttpRequest extends Omit<WireRequest, 'origin'> {
   /** Given where the step names a whole URL; otherwise `path` is below the service's. */
   origin?: string | undefined;
+  /** Checks every origin that it goes to, redirects included, but for the service's own and `trusted`. */
+  guard?: AddressGuard | undefined;
+  trusted?: string | undefined;
 }
 
 interface Base {
@@ -68,6 +72,9 @@ export class Endpoint {
   readonly #headers: Pair[];
   readonly #query: Pair[];
   readonly #connections: Connections;
+  readonly #connectionSettings: ConnectionSettings;
+  /** Kept apart, so that a connection made without the guard never serves a request that needs it. */
+  #guarded: Connections | undefined;
   readonly #followsRedirects: boolean;
 
   constructor(
@@ -78,6 +85,7 @@ export class Endpoint {
     ({ declared: this.declared, secrets: this.secrets, timeoutMs: this.timeoutMs, retry: this.retry } = settings);
     this.#headers = headers.map((pair) => ({ ...pair, name: pair.name.toLowerCase() }));
     this.#query = query;
+    this.#connectionSettings = settings;
     this.#followsRedirects = settings.followRedirects ?? true;
     if (proxy) basicAuthorization(proxy, secrets);
     const places = urls.map((url, index) => {
@@ -134,9 +142,16 @@ export class Endpoint {
     const base = this.#base(address);
     const own = base !== undefined && (request.origin === undefined || request.origin === base.origin);
     const wire = own ? this.#authorize(request, base) : (request as WireRequest);
-    return exchange(this.#connections, wire, bytesMax, call).then((reply) =>
-      this.#followsRedirects && isRedirect(reply) ? this.#follow(wire, request.headers, reply, bytesMax, call) : reply,
+    const hop = (next: WireRequest) => exchange(this.#connectionsTo(next.origin, request, base), next, bytesMax, call);
+    return hop(wire).then((reply) =>
+      this.#followsRedirects && isRedirect(reply) ? this.#follow(wire, request.headers, reply, hop) : reply,
     );
+  }
+
+  #connectionsTo(origin: string, { guard, trusted }: HttpRequest, base: Base | undefined): Connections {
+    if (!guard || origin === base?.origin || origin === trusted) return this.#connections;
+    this.#guarded ??= new Connections({ ...this.#connectionSettings, guard });
+    return this.#guarded;
   }
 
   #base(address: string | undefined): Base | undefined {
@@ -165,7 +180,12 @@ export class Endpoint {
     return { origin: base.origin, method, path: target, headers: all, body };
   }
 
-  async #follow(first: WireRequest, stepHeaders: Headers, redirect: WireReply, bytesMax: number, call: Abortable) {
+  async #follow(
+    first: WireRequest,
+    stepHeaders: Headers,
+    redirect: WireReply,
+    hop: (request: WireRequest) => Promise<WireReply | WireError>,
+  ) {
     let request = first;
     let reply: WireReply | WireError = redirect;
     for (let hops = 0; hops < redirectsMax && isRedirect(reply); hops++) {
@@ -189,7 +209,7 @@ export class Endpoint {
         headers: Object.fromEntries(headers),
         body,
       };
-      reply = await exchange(this.#connections, request, bytesMax, call);
+      reply = await hop(request);
     }
     // The service has seen the request, wherever it pointed.
     return 'error' in reply ? { ...reply, sent: true } : reply;

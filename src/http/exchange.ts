@@ -1,3 +1,4 @@
+import { Readable } from 'node:stream';
 import type { Dispatcher } from 'undici';
 import { Fault } from '../value/fault.js';
 import { tooLarge } from '../value/limits.js';
@@ -21,6 +22,8 @@ export interface WireReply {
   headers: Record<string, string | undefined>;
   /** Of an unsuccessful reply, only the beginning. */
   body: Buffer;
+  /** In place of a successful reply's body, for a caller that `streams`. It must be read or destroyed. */
+  stream?: Readable;
 }
 
 /** The connection failed. Unless it was `sent`, the service never saw the request. */
@@ -33,21 +36,28 @@ export interface Abortable {
   onAbort(listener: () => void): void;
   /** Hears of each part of the reply as it arrives. */
   onRead?(): void;
+  /** A successful reply is wanted as soon as its headers are in, with no limit on its size. */
+  streams?: boolean;
 }
+
+type OnEnd = (outcome: WireReply | WireError | Fault, reusable: boolean) => void;
 
 const errorBytesMax = 64 * 1024;
 
-/** One request and its whole reply. Rejects with a Fault past the size limit. */
+/** One request and its whole reply. Rejects with a Fault past the size limit, or if a guard refuses the address. */
 export function exchange(connections: Connections, request: WireRequest, bytesMax: number, call: Abortable) {
   return new Promise<WireReply | WireError>((resolve, reject) => {
     const { origin, method, path, headers, body } = request;
     const connection = connections.take(origin);
-    const handler = new ReplyCollector(bytesMax, method === 'HEAD', call, (outcome, reusable) => {
+    const onEnd: OnEnd = (outcome, reusable) => {
       if (reusable) connections.giveBack(origin, connection);
       else connections.discard(connection);
       if (outcome instanceof Fault) reject(outcome);
       else resolve(outcome);
-    });
+    };
+    const handler = call.streams
+      ? new ReplyStreamer(call, onEnd, resolve)
+      : new ReplyCollector(bytesMax, method === 'HEAD', call, onEnd);
     call.onAbort(() => handler.abort());
     const bytes = typeof body === 'function' ? body() : body;
     connection.dispatch(
@@ -81,7 +91,7 @@ class ReplyCollector implements Dispatcher.DispatchHandler {
     private readonly bytesMax: number,
     private readonly bodiless: boolean,
     private readonly call: Abortable,
-    private readonly onEnd: (outcome: WireReply | WireError | Fault, reusable: boolean) => void,
+    private readonly onEnd: OnEnd,
   ) {}
 
   abort(): void {
@@ -93,12 +103,12 @@ class ReplyCollector implements Dispatcher.DispatchHandler {
     if (this.#ended) abort(new Error('aborted'));
   }
 
-  onHeaders(status: number, raw: Buffer[]): boolean {
+  onHeaders(status: number, raw: Buffer[], _resume: () => void): boolean {
     this.call.onRead?.();
     this.#status = status;
     for (let at = 0; at < raw.length; at += 2) {
       const name = raw[at] as Buffer;
-      if (status < 300 && name.length < 'content-type'.length) continue;
+      if (status < 300 && name.length < 'content-type'.length && !this.call.streams) continue;
       this.#headers[name.toString('latin1').toLowerCase()] = (raw[at + 1] as Buffer).toString('latin1');
     }
     const tooLong = status < 300 && !this.bodiless && Number(this.#headers['content-length']) > this.bytesMax;
@@ -110,21 +120,22 @@ class ReplyCollector implements Dispatcher.DispatchHandler {
     this.call.onRead?.();
     this.#chunks.push(chunk);
     this.#bytes += chunk.length;
-    if (this.#status >= 300 && this.#bytes > errorBytesMax) this.#cut(this.#reply());
+    if (this.#status >= 300 && this.#bytes > errorBytesMax) this.#cut(this.reply());
     else if (this.#status < 300 && this.#bytes > this.bytesMax) this.#cut(tooLarge('reply', this.bytesMax));
     return true;
   }
 
   onComplete(): void {
-    this.#end(this.#reply(), true);
+    this.#end(this.reply(), true);
   }
 
   onError(error: Error): void {
+    if (error instanceof Fault) this.#end(error, false);
     // A service may refuse a request and hang up before it has read all of it.
-    this.#end(this.#status >= 400 ? this.#reply() : { error, sent: this.#abort !== undefined }, false);
+    else this.#end(this.#status >= 400 ? this.reply() : { error, sent: this.#abort !== undefined }, false);
   }
 
-  #reply(): WireReply {
+  protected reply(): WireReply {
     const chunks = this.#chunks;
     const body = chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks);
     return { status: this.#status, headers: this.#headers, body };
@@ -137,9 +148,41 @@ class ReplyCollector implements Dispatcher.DispatchHandler {
     this.onEnd(outcome, false);
   }
 
-  #end(outcome: WireReply | WireError, reusable: boolean): void {
+  #end(outcome: WireReply | WireError | Fault, reusable: boolean): void {
     if (this.#ended) return;
     this.#ended = true;
     this.onEnd(outcome, reusable);
+  }
+}
+
+/** Hands a successful reply over while it is still arriving, and reads no faster than its taker. */
+class ReplyStreamer extends ReplyCollector {
+  #stream: Readable | undefined;
+
+  constructor(
+    call: Abortable,
+    onEnd: OnEnd,
+    private readonly onOpen: (reply: WireReply) => void,
+  ) {
+    super(Number.POSITIVE_INFINITY, false, call, (outcome, reusable) => {
+      if ('error' in outcome) this.#stream?.destroy(outcome.error);
+      else this.#stream?.push(null);
+      onEnd(outcome, reusable);
+    });
+  }
+
+  override onHeaders(status: number, raw: Buffer[], resume: () => void): boolean {
+    super.onHeaders(status, raw, resume);
+    if (status < 200 || status >= 300) return true;
+    // As objects, the chunks are passed on without being joined.
+    const stream = new Readable({ objectMode: true, read: resume });
+    // An error may come before its reader does, who then still gets it.
+    this.#stream = stream.on('error', () => {}).on('close', () => this.abort());
+    this.onOpen({ ...this.reply(), stream });
+    return true;
+  }
+
+  override onData(chunk: Buffer): boolean {
+    return this.#stream ? this.#stream.push(chunk) : super.onData(chunk);
   }
 }

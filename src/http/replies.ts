@@ -51,10 +51,17 @@ export function readValue({ status, headers, body }: WireReply, form: ReplyForm 
 }
 
 export async function storeBinary({ headers, body }: WireReply, blobs: Blobs): Promise<BlobRef> {
-  const mediaType = headers['content-type']?.toString().split(';', 1)[0]?.trim() || 'application/octet-stream';
+  const { mediaType = 'application/octet-stream', name } = labelsOf(headers);
   const blob: BlobRef = { $blob: await blobs.put(body), size: body.length, mediaType };
-  const name = filenameOf(String(headers['content-disposition']))?.split(/[/\\]/).at(-1);
   return name ? { ...blob, name } : blob;
+}
+
+/** What a reply's headers say of the file in it. */
+export function labelsOf(headers: WireReply['headers']): { mediaType: string | undefined; name: string | undefined } {
+  return {
+    mediaType: headers['content-type']?.split(';', 1)[0]?.trim() || undefined,
+    name: filenameOf(String(headers['content-disposition']))?.split(/[/\\]/).at(-1) || undefined,
+  };
 }
 
 function filenameOf(disposition: string): string | undefined {

@@ -84,6 +84,12 @@ export function findService(unit: Unit, name: string, at: Path): Endpoint {
   return unit.directory.forOrigin('http://unknown.invalid', 0);
 }
 
+export function findReachableService(unit: Unit, name: string, at: Path): Endpoint {
+  const endpoint = findService(unit, name, at);
+  if (!endpoint.declared) unit.source.mistake(at, `service "${name}" needs "url" or "discover"`);
+  return endpoint;
+}
+
 function createContext(unit: Unit, settings: StepSettings, base: Path, place: Cursor, reads: Read[]): StepContext {
   const { expressions, source, directory } = unit;
   const noted = <Compiled extends { reads: readonly Read[] }>(compiled: Compiled) => {
@@ -94,6 +100,7 @@ function createContext(unit: Unit, settings: StepSettings, base: Path, place: Cu
   return {
     id: settings.id,
     limits: unit.limits,
+    access: unit.access,
     timeoutMs: settings.timeout,
     names: place.names,
     subject: settings.batch ? 'batch' : place.subject,
@@ -107,6 +114,7 @@ function createContext(unit: Unit, settings: StepSettings, base: Path, place: Cu
     checkReads: (own, at) => expressions.checkReads(noted({ reads: own }).reads, [...base, ...at], place),
     valuesRead: (scope) => valuesRead(reads, scope),
     service: (name, at) => findService(unit, name, [...base, ...at]),
+    reachableService: (name, at) => findReachableService(unit, name, [...base, ...at]),
     serviceAt: (origin) => (origin === undefined ? unguided() : directory.forOrigin(origin, unit.outageMs)),
     callbackUrl: unit.callbackUrl,
     load: (reference, at) => unit.loadExport(reference, [...base, ...at]),

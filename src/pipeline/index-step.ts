@@ -10,7 +10,7 @@ import { describeType, ExactNumber, getMember, isObject, type Json, type JsonObj
 import type { Path } from '../value/path.js';
 import type { Scope } from '../value/scope.js';
 import { stringify, toText } from '../value/stringify.js';
-import { compileCost, findService, retryPolicy } from './actions.js';
+import { compileCost, findReachableService, retryPolicy } from './actions.js';
 import type { Place } from './expressions.js';
 import type { StepSettings } from './schema.js';
 import type { Unit } from './unit.js';
@@ -24,9 +24,7 @@ export function compileIndex(unit: Unit, settings: StepSettings, step: Step, at:
   const { service, document = '${doc}', documents, bulk } = own;
   const template = (key: string, value: Json) =>
     unit.expressions.template(value, [...at, 'index', key], place, 'error');
-  const endpoint = findService(unit, service, [...at, 'index', 'service']);
-  if (!endpoint.declared)
-    unit.source.mistake([...at, 'index', 'service'], `service "${service}" needs "url" or "discover"`);
+  const endpoint = findReachableService(unit, service, [...at, 'index', 'service']);
   checkSettings(unit, settings, own, at, place);
 
   const name = template('name', own.name);
@@ -42,6 +40,7 @@ export function compileIndex(unit: Unit, settings: StepSettings, step: Step, at:
     size: bulk?.size,
     waitMs: bulk?.wait,
     timeoutMs: settings.timeout,
+    replyBytes: unit.limits.replyBytes,
   };
   const action = (work: Work): Omit<ActionNode<Work>, keyof Step> => ({
     kind: 'action',

@@ -4,7 +4,9 @@ import { basename, dirname, extname, isAbsolute, join, resolve } from 'node:path
 import * as z from 'zod';
 import type { RunnablePlan } from '../engine/action.js';
 import { stepPrefix } from '../engine/tally.js';
+import { AddressGuard } from '../http/guard.js';
 import { Secrets } from '../http/secrets.js';
+import type { Access, S3Settings } from '../steps/access.js';
 import { builtInKinds } from '../steps/built-in.js';
 import type { StepKind } from '../steps/kind.js';
 import type { Definition } from '../store/runs.js';
@@ -66,6 +68,12 @@ export interface LoadOptions {
   kinds?: readonly StepKind[];
   /** Set by a server: the URL at which a service answers the call with this seed. */
   callbackUrl?: (seed: string) => string;
+  /** Where addresses from documents may lead besides the open internet: `host:port`, CIDR, `s3://` and `file://`. */
+  allow?: readonly string[] | undefined;
+  /** For `s3://` addresses. */
+  s3?: S3Settings | undefined;
+  /** The definition is not the operator's own, so it may not reach local files. */
+  restricted?: boolean | undefined;
 }
 
 /** Reads and checks a pipeline file. Throws a DefinitionError that lists its mistakes. */
@@ -123,9 +131,12 @@ class Loader {
   readonly files: string[] = [];
   readonly keys: Unit['keys'] = [];
   readonly #directory = new Directory(this.secrets);
+  readonly #access: Access;
   #rootName: string | undefined;
 
   constructor(private readonly options: LoadOptions) {
+    const { allow, s3 = {}, restricted = false } = options;
+    this.#access = { guard: new AddressGuard(allow), s3, restricted };
     for (const { build } of options.kinds ?? []) this.identity.push(String(build));
   }
 
@@ -163,6 +174,7 @@ class Loader {
     const unit: Unit = {
       ...{ source, name, limits, outageMs, expressions, kinds, endpoints },
       stepPrefix: stepPrefix(name, this.#rootName),
+      access: this.#access,
       directory: this.#directory,
       identity: this.identity,
       keys: this.keys,

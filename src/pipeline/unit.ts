@@ -1,5 +1,6 @@
 import type { RunnablePlan } from '../engine/action.js';
 import type { Endpoint } from '../http/endpoint.js';
+import type { Access } from '../steps/access.js';
 import type { StepKind } from '../steps/kind.js';
 import type { JsonObject } from '../value/json.js';
 import type { Limits } from '../value/limits.js';
@@ -14,6 +15,7 @@ export interface Unit {
   name: string;
   stepPrefix: string;
   limits: Limits;
+  access: Access;
   outageMs: number;
   expressions: Expressions;
   kinds: ReadonlyMap<string, StepKind>;

@@ -8,11 +8,13 @@ import type { Json } from '../value/json.js';
 import type { Limits } from '../value/limits.js';
 import type { Path } from '../value/path.js';
 import type { ScopeName } from '../value/scope.js';
+import type { Access } from './access.js';
 
 /** What a kind is given to build a step. Every `at` is a path within the step's settings, for reporting mistakes. */
 export interface StepContext {
   readonly id: string;
   readonly limits: Limits;
+  readonly access: Access;
   /** The step's own `timeout`. */
   readonly timeoutMs: number | undefined;
   /** The names that its expressions may read. */
@@ -30,6 +32,8 @@ export interface StepContext {
   readonly valuesRead: Evaluate<string>;
   /** A service of the pipeline, by name. */
   service(name: string, at: Path): Endpoint;
+  /** The same, for a step that needs it to have an address. */
+  reachableService(name: string, at: Path): Endpoint;
   /** The service that stands behind a bare origin, or behind addresses that only a document knows. */
   serviceAt(origin: string | undefined): Endpoint;
   /** On a server: where the service can answer the call whose scope has this seed. It is a credential. */

@@ -59,7 +59,5 @@ function findEndpoint({ service, url }: z.output<typeof schema>, context: StepCo
     return context.serviceAt(origin);
   }
   if (url !== undefined) context.mistake(['url'], 'with "service", write "path" in place of "url"');
-  const endpoint = context.service(service, ['service']);
-  if (!endpoint.declared) context.mistake(['service'], `service "${service}" needs "url" or "discover"`);
-  return endpoint;
+  return context.reachableService(service, ['service']);
 }

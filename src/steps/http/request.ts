@@ -5,6 +5,7 @@ import type { Call } from '../../engine/action.js';
 import { encodeHeader, objectionToHeader, withQuery } from '../../http/encode.js';
 import { basicAuthorization, type Endpoint, type HttpRequest } from '../../http/endpoint.js';
 import type { Headers } from '../../http/exchange.js';
+import type { AddressGuard } from '../../http/guard.js';
 import { isJsonType } from '../../http/replies.js';
 import { isCredentialName } from '../../http/secrets.js';
 import { Fault } from '../../value/fault.js';
@@ -15,7 +16,7 @@ import type { ScopeName } from '../../value/scope.js';
 import { template } from '../fields.js';
 import type { StepContext } from '../kind.js';
 import { asObject, type Body, encodePairs, formBody, multipartBody, openStreamed, plainBody } from './body.js';
-import { compilePath, compileUrl } from './target.js';
+import { compilePath, compileUrl, fixedOrigin, originReadsJob } from './target.js';
 
 const mapping = z.union([z.record(z.string(), template), z.string()]);
 
@@ -44,6 +45,8 @@ export interface Request {
   query: string;
   headers: Headers;
   content: Body['content'] | undefined;
+  /** Set where the address is not the pipeline's own. */
+  guard?: AddressGuard | undefined;
 }
 
 export function compileRequest(
@@ -60,10 +63,11 @@ export function compileRequest(
   );
   checkRequest(settings, endpoint, context, at);
   const { url, path = '' } = settings;
-  const target =
-    url === undefined
-      ? compilePath(context.pieces(path, [...at, 'path'], names))
-      : compileUrl(context.pieces(url, [...at, 'url'], names));
+  const pieces = context.pieces(url ?? path, [...at, url === undefined ? 'path' : 'url'], names);
+  const target = url === undefined ? compilePath(pieces) : compileUrl(pieces);
+  // A link is as good as the service that gave it, and one that a document chose is no better than the document.
+  const foreign = url !== undefined && (endpoint.declared ? originReadsJob(pieces) : fixedOrigin(pieces) === undefined);
+  const guard = foreign ? context.access.guard : undefined;
   const method = settings.method?.toUpperCase() ?? (body || form || multipart ? 'POST' : 'GET');
   const serviceType = endpoint.header('content-type')?.toString();
   return (scope) => {
@@ -80,6 +84,7 @@ export function compileRequest(
       query: query ? encodePairs(query.evaluate(scope) as Json, 'query') : '',
       headers: fields,
       content: made?.content,
+      guard,
     };
   };
 }
@@ -117,7 +122,7 @@ function checkRequest(settings: RequestSettings, endpoint: Endpoint, context: St
   }
 }
 
-function encodeHeaders(value: Json): Headers {
+export function encodeHeaders(value: Json): Headers {
   const headers: Headers = {};
   for (const [name, member] of Object.entries(asObject(value, 'headers'))) {
     const objection = objectionToHeader(name);
@@ -161,6 +166,7 @@ export function toHttpRequest(
     const authorization = basicAuthorization(url);
     if (authorization) made.headers.authorization ??= authorization;
     made.origin = url.origin;
+    made.guard = request.guard;
     made.path = withQuery(url.pathname + url.search, query);
   }
   if (typeof content !== 'object') {

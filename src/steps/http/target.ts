@@ -32,6 +32,18 @@ export function fixedOrigin([first, second]: Piece[]): string | undefined {
   return origin !== undefined && URL.canParse(origin) ? origin : undefined;
 }
 
+/** Whether an expression that has a say in the URL's origin reads more than the service's own replies. */
+export function originReadsJob(pieces: Piece[]): boolean {
+  if (fixedOrigin(pieces) !== undefined) return false;
+  const end = pieces.findIndex((piece, index) => index > 0 && typeof piece === 'string' && /^[/?#]/.test(piece));
+  return pieces
+    .slice(0, end === -1 ? undefined : end)
+    .some(
+      (piece) =>
+        typeof piece !== 'string' && piece.reads.some(({ path }) => !/^(?:handle|result)$/.test(String(path[0]))),
+    );
+}
+
 function splice(pieces: Piece[], scope: Scope): string {
   let text = '';
   for (const [index, piece] of pieces.entries()) {

@@ -1,10 +1,8 @@
 import type { Call } from '../../engine/action.js';
+import { ask, rejectReply } from '../../http/ask.js';
 import type { Endpoint } from '../../http/endpoint.js';
-import { describeStatus, failureOfConnection, failureOfStatus } from '../../http/failures.js';
-import { unpack } from '../../http/replies.js';
 import type { Outcome } from '../../services/service.js';
-import { excerpt } from '../../value/excerpt.js';
-import { defaultLimits } from '../../value/limits.js';
+import { Fault } from '../../value/fault.js';
 import { causeOfError, type ServerError } from './errors.js';
 
 interface BulkItem {
@@ -14,10 +12,7 @@ interface BulkItem {
 
 /** A request failed as a whole, and with it the call that made it. */
 class RequestFailure extends Error {
-  constructor(
-    readonly outcome: Outcome,
-    readonly status?: number,
-  ) {
+  constructor(readonly outcome: Outcome) {
     super('the request failed');
   }
 }
@@ -32,6 +27,7 @@ export class Cluster {
   constructor(
     readonly endpoint: Endpoint,
     private readonly call: Call,
+    private readonly bytesMax: number,
   ) {}
 
   /** Gives one item per operation, in order. */
@@ -52,7 +48,8 @@ export class Cluster {
       });
     } catch (error) {
       // An account that may only write, or a serverless offering, does not tell. Those are recent.
-      if (error instanceof RequestFailure && (error.status === 403 || error.status === 404)) return false;
+      const outcome = outcomeOfFailure(error);
+      if (outcome.type === 'fail' && /^http\.40[34]$/.test(outcome.error.code)) return false;
       throw error;
     }
   }
@@ -63,37 +60,30 @@ export class Cluster {
     body: { type: string; text: string } | undefined,
     read: (reply: Reply) => Value | undefined,
   ): Promise<Value> {
-    const { endpoint, call } = this;
-    const { secrets } = endpoint;
-    const { replyBytes } = defaultLimits;
+    const { endpoint, call, bytesMax } = this;
     const request = {
       method: body ? 'POST' : 'GET',
       path,
       headers: { accept: 'application/json', ...(body && { 'content-type': body.type }) },
       body: body?.text,
     };
-    const reply = await endpoint.send(request, call.address, replyBytes, call);
-    if ('error' in reply) throw new RequestFailure(failureOfConnection(reply, (text) => secrets.scrub(text)));
-    const { status, headers } = reply;
-    const text = (headers['content-encoding'] ? await unpack(reply, replyBytes) : reply.body).toString();
-    const parsed = parseObject(text);
-    const value = parsed && status < 300 ? read(parsed as Reply) : undefined;
+    const explain = (bytes: Buffer) => {
+      const error = parseObject(bytes)?.error;
+      return error ? causeOfError(error, endpoint.secrets).message : undefined;
+    };
+    const reply = await ask({ endpoint, bytesMax, explain }, request, call.address, call);
+    if ('type' in reply) throw new RequestFailure(reply);
+    const parsed = parseObject(reply.body);
+    const value = parsed && read(parsed as Reply);
     if (value !== undefined) return value;
-
-    const quoted = excerpt(secrets.scrub(text)) || undefined;
-    if (status < 300) {
-      const message = `the reply to ${path.split('?')[0]} is not that of Elasticsearch or OpenSearch`;
-      throw new RequestFailure({ type: 'retry', error: { code: 'reply', message, reply: quoted } });
-    }
-    const error = { ...describeStatus(status), reply: quoted };
-    if (parsed?.error) error.message += `: ${causeOfError(parsed.error, secrets).message}`;
-    throw new RequestFailure(failureOfStatus(status, error, headers['retry-after'], headers.date), status);
+    const fault = new Fault('reply', `the reply to ${path.split('?')[0]} is not that of Elasticsearch or OpenSearch`);
+    throw new RequestFailure(rejectReply(fault, reply, endpoint));
   }
 }
 
-function parseObject(text: string): { error?: ServerError } | undefined {
+function parseObject(bytes: Buffer): { error?: ServerError } | undefined {
   try {
-    const value = JSON.parse(text);
+    const value = JSON.parse(bytes.toString());
     return typeof value === 'object' && value !== null ? value : undefined;
   } catch {
     return undefined;

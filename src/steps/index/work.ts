@@ -2,6 +2,7 @@ import type { Evaluate } from '../../core/plan.js';
 import type { ItemOutcomes, Work } from '../../engine/action.js';
 import type { Endpoint } from '../../http/endpoint.js';
 import type { Json } from '../../value/json.js';
+import { defaultLimits } from '../../value/limits.js';
 import { Cluster, outcomeOfFailure } from './cluster.js';
 
 export interface ClusterOptions {
@@ -11,6 +12,7 @@ export interface ClusterOptions {
   size?: number | undefined;
   waitMs?: number | undefined;
   timeoutMs?: number | undefined;
+  replyBytes?: number | undefined;
 }
 
 const defaults = { size: 500, waitMs: 20, timeoutMs: 5 * 60_000 };
@@ -30,7 +32,7 @@ export function itemWork<Item extends Json>(
       prepare: ({ batch }) => batch,
       describe: (items) => items as Item[],
       send: (items, call) =>
-        send(items as Item[], new Cluster(endpoint, call)).then(
+        send(items as Item[], new Cluster(endpoint, call, options.replyBytes ?? defaultLimits.replyBytes)).then(
           (outcomes): ItemOutcomes => ({ type: 'items', outcomes }),
           outcomeOfFailure,
         ),
