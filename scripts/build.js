@@ -19,7 +19,9 @@ rmSync('dist', { recursive: true, force: true });
 execFileSync(process.execPath, ['node_modules/typescript/bin/tsc', '--emitDeclarationOnly'], { stdio: 'inherit' });
 
 const { metafile } = await build({
-  entryPoints: ['cli/main', 'index', 'testing', 'expression/sandbox/worker'].map((entry) => `src/${entry}.ts`),
+  entryPoints: ['cli/main', 'index', 'testing', 'expression/sandbox/worker', 'steps/extract/reader'].map(
+    (entry) => `src/${entry}.ts`,
+  ),
   outdir: 'dist',
   outbase: 'src',
   chunkNames: 'chunks/[name]-[hash]',

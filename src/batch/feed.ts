@@ -1,10 +1,11 @@
 import type { Engine } from '../engine/engine.js';
 import type { Line } from '../engine/line.js';
+import { readable } from '../formats/input/record.js';
 import type { InputRecord } from '../formats/read.js';
 import type { Pipeline } from '../pipeline/load.js';
 import type { JobSummary, RunStore } from '../store/runs.js';
 import type { Choice } from './choose.js';
-import { type Inputs, readable } from './inputs.js';
+import type { Inputs } from './inputs.js';
 import type { Ledger } from './ledger.js';
 import { StoredJobs } from './stored-jobs.js';
 import { findOutdated, type Turnstile } from './versions.js';

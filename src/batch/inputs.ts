@@ -4,8 +4,7 @@ import { mkdir, open, readdir, rm, stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { InputError, type InputFile, type InputRecord, type ReadOptions, readRecords } from '../formats/read.js';
-import { Fault, messageOf } from '../value/fault.js';
-import type { JsonObject } from '../value/json.js';
+import { messageOf } from '../value/fault.js';
 import { fromPlain } from '../value/plain.js';
 import { stringify } from '../value/stringify.js';
 import { type Input, UsageError } from './options.js';
@@ -134,13 +133,4 @@ async function* toLines(documents: Iterable<object> | AsyncIterable<object>): As
     lines = '';
   }
   yield lines;
-}
-
-export function readable(record: InputRecord): JsonObject | undefined {
-  try {
-    return record.document();
-  } catch (error) {
-    if (error instanceof Fault) return undefined;
-    throw error;
-  }
 }

@@ -9,7 +9,8 @@ import type { Value } from '../value/plain.js';
 export type Input =
   string | { stream: AsyncIterable<Uint8Array> } | { documents: Iterable<object> | AsyncIterable<object> };
 
-export interface RunOptions extends Omit<ReadOptions, 'documentBytes' | 'presumedFormat' | 'trailingComma'> {
+export interface RunOptions
+  extends Omit<ReadOptions, 'documentBytes' | 'presumedFormat' | 'trailingComma' | 'anyHeader' | 'onColumns'> {
   input: Input | Input[];
   /** A file, which is put in place whole, or a stream for JSON Lines. */
   output?: string | NodeJS.WritableStream | undefined;

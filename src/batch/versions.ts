@@ -1,6 +1,7 @@
+import { readable } from '../formats/input/record.js';
 import type { Pipeline } from '../pipeline/load.js';
 import type { RunStore } from '../store/runs.js';
-import { type Inputs, readable } from './inputs.js';
+import type { Inputs } from './inputs.js';
 import { StoredJobs } from './stored-jobs.js';
 
 // Documents with the same key are versions of one record. Side by side, an older one could land last.

@@ -30,6 +30,10 @@ export interface ReadOptions {
   presumedFormat?: InputFormat;
   /** A JSON record may have a comma before its last brace, or after it. */
   trailingComma?: boolean;
+  /** No header is refused: a first row that looks like data is data, and a repeated name gains its position. */
+  anyHeader?: boolean;
+  /** Hears of a table's columns. */
+  onColumns?(names: string[]): void;
 }
 
 export interface RecordGroup {
@@ -46,28 +50,40 @@ export class InputError extends Error {
 /** Streams a file's records in order. Those that precede a damaged place come before its InputError. */
 export async function* readRecords(file: InputFile, options: ReadOptions): AsyncGenerator<RecordGroup> {
   const source = new FileBytes(file.path);
+  try {
+    for await (const records of splitRecords(source.unpacked(), file.name, options))
+      yield { records, fraction: source.fraction };
+  } finally {
+    await source.close();
+  }
+}
+
+/** The same for bytes from anywhere. */
+export async function* splitRecords(
+  source: AsyncIterable<Buffer>,
+  name: string,
+  options: ReadOptions,
+): AsyncGenerator<InputRecord[]> {
   const records: InputRecord[] = [];
   let splitter: Splitter | undefined;
   try {
-    const bytes = await peek(source.unpacked());
+    const bytes = await peek(source);
     refuseKnownBinary(bytes.head);
     const text = await peek(toUtf8(bytes, options.encoding));
-    splitter = await createSplitter(text.head, file.name, options, (record) => records.push(record));
+    splitter = await createSplitter(text.head, name, options, (record) => records.push(record));
     for await (const chunk of text.chunks) {
       splitter.push(chunk);
-      if (records.length > 0) yield { records: records.splice(0), fraction: source.fraction };
+      if (records.length > 0) yield records.splice(0);
     }
     splitter.end();
-    if (records.length > 0) yield { records: records.splice(0), fraction: 1 };
+    if (records.length > 0) yield records.splice(0);
   } catch (error) {
     if (!(error instanceof Damage)) throw error;
-    if (records.length > 0) yield { records, fraction: source.fraction };
-    const name = file.name === '-' ? 'standard input' : file.name;
+    if (records.length > 0) yield records;
+    const file = name === '-' ? 'standard input' : name;
     const line = error.line ?? splitter?.line;
-    const place = line === undefined ? name : `${name}, line ${line}`;
+    const place = line === undefined ? file : `${file}, line ${line}`;
     throw new InputError(`${place}: ${error.message}`, { cause: error.cause });
-  } finally {
-    await source.close();
   }
 }
 

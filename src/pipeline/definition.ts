@@ -1,7 +1,10 @@
 import type * as z from 'zod';
 import type { chunk } from '../steps/chunk/chunk.js';
+import type { extract } from '../steps/extract/extract.js';
+import type { fetchKind } from '../steps/fetch/fetch.js';
 import type { StepFunction } from '../steps/function.js';
 import type { http } from '../steps/http/http.js';
+import type { inspect } from '../steps/inspect/inspect.js';
 import type { common, controls, pipelineSchema } from './schema.js';
 
 // A pipeline as it is written in TypeScript.
@@ -16,6 +19,9 @@ type WrittenControls = { [Kind in keyof Controls]?: z.input<Controls[Kind]> };
 export interface StepDefinition extends z.input<z.ZodObject<typeof common>>, WrittenControls {
   http?: z.input<typeof http.schema>;
   chunk?: z.input<typeof chunk.schema>;
+  fetch?: z.input<typeof fetchKind.schema>;
+  inspect?: z.input<typeof inspect.schema>;
+  extract?: z.input<typeof extract.schema>;
   script?: string;
   function?: Code | { use: Code; input?: unknown; service?: string };
   [customKind: string]: unknown;

@@ -53,11 +53,28 @@ export async function scratchPath({ scratch }: Blobs, name: string = randomUUID(
   return join(scratch, name);
 }
 
+/** A file in the scratch folder, ready for `putFile`. */
+export interface Spooled {
+  path: string;
+  key: string;
+  size: number;
+}
+
 /** Stores bytes of any length in little memory. If `chunks` throws, nothing is kept. */
 export async function putStream(
   blobs: Blobs,
   chunks: AsyncIterable<Uint8Array>,
 ): Promise<{ key: string; size: number }> {
+  const { path, key, size } = await spool(blobs, chunks);
+  try {
+    await blobs.putFile(path, key);
+  } finally {
+    await rm(path, { force: true });
+  }
+  return { key, size };
+}
+
+export async function spool(blobs: Blobs, chunks: AsyncIterable<Uint8Array>): Promise<Spooled> {
   const path = await scratchPath(blobs);
   const digest = createHash('sha256');
   const file = createWriteStream(path, { mode: 0o600, highWaterMark: 1024 * 1024 });
@@ -69,9 +86,7 @@ export async function putStream(
   }
   try {
     await pipeline(hashed, file);
-    const key = digest.digest('hex');
-    await blobs.putFile(path, key);
-    return { key, size: file.bytesWritten };
+    return { path, key: digest.digest('hex'), size: file.bytesWritten };
   } catch (error) {
     // A stream that is still opening its file would make it after the removal.
     if (!file.closed) await new Promise<void>((resolve) => file.destroy().once('close', resolve));

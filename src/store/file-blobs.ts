@@ -46,16 +46,17 @@ export class FileBlobs implements BlobStore {
     // The key comes from a document, so it must not be able to name another file.
     const found = isBlobKey(key) ? await stat(path).catch(() => undefined) : undefined;
     if (!found) throw new Fault('blob', 'the document names a blob that is not in the data folder');
-    return {
-      size: found.size,
-      read: (range) => createReadStream(path, range && { start: range.start, end: range.end - 1 }),
-    };
+    return openFileBlob(path, found.size);
   }
 
   async keepOnly(inUse: (key: string) => boolean | Promise<boolean>, spareFrom?: number): Promise<void> {
     await sweepFolder(this.folder, spareFrom, (name) => !isBlobKey(name) || inUse(name));
     await sweepFolder(this.scratch, spareFrom);
   }
+}
+
+export function openFileBlob(path: string, size: number): OpenBlob {
+  return { size, read: (range) => createReadStream(path, range && { start: range.start, end: range.end - 1 }) };
 }
 
 export async function sync(path: string, flags: 'r' | 'r+'): Promise<void> {

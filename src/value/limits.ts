@@ -23,6 +23,7 @@ export const defaultLimits: Readonly<Limits> = {
 export const nestingMax = 500;
 
 export function formatBytes(bytes: number): string {
+  if (bytes >= 1024 * mebibyte) return `${Number((bytes / 1024 / mebibyte).toFixed(2))} GB`;
   if (bytes >= mebibyte) return `${Number((bytes / mebibyte).toFixed(1))} MB`;
   return bytes >= 1024 ? `${Number((bytes / 1024).toFixed(1))} KB` : `${bytes} bytes`;
 }

@@ -1,11 +1,10 @@
 import { type FileHandle, open } from 'node:fs/promises';
-import { pipeline } from 'node:stream';
-import { messageOf } from '../../value/fault.js';
+import { Fault, messageOf } from '../../value/fault.js';
+import { headBytes, isGzip } from '../media-type.js';
 import { Damage } from './splitter.js';
 
 /** Each read costs a trip to another thread, but a record keeps the whole chunk that it lies in. */
 const chunkBytes = 256 * 1024;
-const headBytes = 64 * 1024;
 
 /** A file's bytes, unpacked if they are gzipped. */
 export class FileBytes {
@@ -21,7 +20,7 @@ export class FileBytes {
 
   async *unpacked(): AsyncGenerator<Buffer> {
     const { head, chunks } = await peek(this.read());
-    yield* head[0] === 0x1f && head[1] === 0x8b ? gunzip(chunks) : chunks;
+    yield* isGzip(head) ? unzipped(chunks) : chunks;
   }
 
   async close(): Promise<void> {
@@ -44,15 +43,13 @@ export class FileBytes {
   }
 }
 
-async function* gunzip(packed: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
-  const { createGunzip } = await import('node:zlib');
+async function* unzipped(packed: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  const { gunzip } = await import('../archive.js');
   try {
-    // An error in either stage surfaces through the iteration.
-    yield* pipeline(packed, createGunzip({ chunkSize: chunkBytes }), () => {});
+    yield* gunzip(packed);
   } catch (cause) {
-    if (cause instanceof Damage) throw cause;
-    const message = `the gzip data is cut short or damaged (${messageOf(cause)}). Copy or download the file again`;
-    throw new Damage(message, undefined, { cause });
+    if (!(cause instanceof Fault)) throw cause;
+    throw new Damage(`${cause.message}. Copy or download the file again`, undefined, { cause });
   }
 }
 
@@ -64,7 +61,8 @@ export interface Peeked {
 }
 
 /** Looks at the start of a stream. An error after its first bytes keeps its place behind them. */
-export async function peek(source: AsyncGenerator<Buffer>): Promise<Peeked> {
+export async function peek(stream: AsyncIterable<Buffer>): Promise<Peeked> {
+  const source = stream[Symbol.asyncIterator]();
   const pieces: Buffer[] = [];
   let bytes = 0;
   let failure: unknown;
@@ -82,7 +80,7 @@ export async function peek(source: AsyncGenerator<Buffer>): Promise<Peeked> {
   async function* replay(): AsyncGenerator<Buffer> {
     yield* pieces;
     if (failure !== undefined) throw failure;
-    yield* source;
+    yield* { [Symbol.asyncIterator]: () => source };
   }
   return { head: Buffer.concat(pieces, Math.min(bytes, headBytes)), chunks: replay() };
 }

@@ -8,9 +8,18 @@ const byteOrderMarks = [
   { encoding: 'utf-16be', mark: Buffer.of(0xfe, 0xff) },
 ];
 
+function markOf(head: Uint8Array) {
+  return byteOrderMarks.find(({ mark }) => mark.equals(head.subarray(0, mark.length)));
+}
+
+/** The encoding that a byte-order mark names. */
+export function markedEncoding(head: Uint8Array): string | undefined {
+  return markOf(head)?.encoding;
+}
+
 /** The text as UTF-8 with no byte-order mark. UTF-8 passes unchecked, so that a bad byte fails only its record. */
 export async function* toUtf8({ head, chunks }: Peeked, label = 'utf-8'): AsyncGenerator<Buffer> {
-  const marked = byteOrderMarks.find(({ mark }) => mark.equals(head.subarray(0, mark.length)));
+  const marked = markOf(head);
   const decoder = createDecoder(marked?.encoding ?? label);
   if (decoder.encoding !== 'utf-8') return yield* transcode(chunks, decoder);
   let skipped = marked?.mark.length ?? 0;
@@ -46,7 +55,7 @@ async function* transcode(chunks: AsyncIterable<Buffer>, decoder: TextDecoder): 
     }
     yield Buffer.from(decoder.decode());
   } catch (cause) {
-    if (cause instanceof Damage) throw cause;
+    if ((cause as NodeJS.ErrnoException).code !== 'ERR_ENCODING_INVALID_ENCODED_DATA') throw cause;
     yield Buffer.from(text);
     const message = `the bytes are not valid ${decoder.encoding}. Repair them, or name the right encoding with --encoding`;
     throw new Damage(message, undefined, { cause });

@@ -63,3 +63,12 @@ export abstract class TextRecord implements InputRecord {
     }
   }
 }
+
+export function readable(record: InputRecord): JsonObject | undefined {
+  try {
+    return record.document();
+  } catch (error) {
+    if (error instanceof Fault) return undefined;
+    throw error;
+  }
+}

@@ -11,7 +11,7 @@ const headerBytesMax = 1024 * 1024;
 
 interface Table {
   shape: TableShape;
-  header: Buffer;
+  header: Buffer | undefined;
   columns: { key: string; named: boolean }[];
   /** The cells that a row must have: up to the last column with a name. */
   widthMin: number;
@@ -28,8 +28,11 @@ export function createTableSplitter(
   const shape = detectShape(head, options);
   let table: Table | undefined;
   const rows = new RowSplitter(shape, shape.headerLine, Math.max(options.documentBytes, headerBytesMax), (span) => {
-    if (table === undefined) table = readHeader(span, shape, options, guessed);
-    else if (!repeatsHeader(span, table)) emit(new RowRecord(span, table));
+    if (table === undefined) {
+      table = readHeader(span, shape, options, guessed);
+      options.onColumns?.(table.columns.map(({ key }) => key));
+    }
+    if (span.content !== table.header && !repeatsHeader(span, table)) emit(new RowRecord(span, table));
   });
   return {
     get line() {
@@ -48,22 +51,26 @@ export function createTableSplitter(
 function readHeader({ content, bytes, line }: Span, shape: TableShape, options: ReadOptions, guessed: boolean): Table {
   const refuse = (message: string) => new Damage(message, line);
   if (bytes > headerBytesMax) throw refuse('this is too long to be a header. Start the file with the column names');
-  if (!isUtf8(content)) throw refuse(`the header is not valid UTF-8: ${encodingAdvice}`);
+  if (!isUtf8(content) && !options.anyHeader) throw refuse(`the header is not valid UTF-8: ${encodingAdvice}`);
   const names = splitCellsLoosely(content, shape).map((name) => name.trim());
   if (guessed && names.length === 1 && /[\s<]/.test(names.join())) {
     throw refuse('this is neither JSON nor a row of column names. If it names a single column, pass --format csv');
   }
   if (options.headerLine === undefined && looksLikeData(names)) {
-    throw refuse(`this looks like data, not column names. Add a header, or pass --header-line ${line} if it is one`);
+    if (!options.anyHeader)
+      throw refuse(`this looks like data, not column names. Add a header, or pass --header-line ${line} if it is one`);
+    const columns = names.map((_cell, index) => ({ key: `column${index + 1}`, named: true }));
+    return { shape, header: undefined, columns, widthMin: columns.length, bytesMax: options.documentBytes };
   }
-  const taken = new Set<string>();
-  for (const name of names.filter((name) => name !== '')) {
-    if (taken.has(name)) throw refuse(`two columns are named "${name}". Rename one of them`);
-    taken.add(name);
-  }
+  const taken = new Set(names);
+  const seen = new Set<string>();
   const columns = names.map((name, index) => {
-    let key = name || `column${index + 1}`;
-    while (name === '' && taken.has(key)) key += '_';
+    const repeated = name !== '' && seen.has(name);
+    if (repeated && !options.anyHeader) throw refuse(`two columns are named "${name}". Rename one of them`);
+    let key = repeated ? `${name}${index + 1}` : name || `column${index + 1}`;
+    while (key !== name && taken.has(key)) key += '_';
+    seen.add(name);
+    taken.add(key);
     return { key, named: name !== '' };
   });
   const widthMin = columns.findLastIndex(({ named }) => named) + 1;
@@ -77,7 +84,7 @@ function looksLikeData(names: string[]): boolean {
 
 /** Files joined with `cat` repeat their header. In a single column the same text could be a value. */
 function repeatsHeader({ content }: Span, { header, widthMin }: Table): boolean {
-  return widthMin > 1 && content.length === header.length && content.equals(header);
+  return widthMin > 1 && content.length === header?.length && content.equals(header);
 }
 
 /** As `\xe9`. Decoding would turn them all into U+FFFD, and lose what they were. */
