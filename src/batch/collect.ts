@@ -80,8 +80,7 @@ export class Collector {
   async #writeFailure(position: number, error: Failure & { detail?: string }): Promise<void> {
     const { output, failures } = this.parts;
     const record = await this.#recordAt(position);
-    const { line } = record;
-    const file = this.#group.name;
+    const { line, file = this.#group.name } = record;
     const { step = 'job', message, code, ...details } = error;
     const report = { file, line, step, cause: message, code, ...details, ...record.original() };
     if (!failures.write(report as Json)) await failures.flush();
@@ -90,7 +89,7 @@ export class Collector {
     const exact = JSON.stringify([step, code, message]);
     const key = this.#causes.has(exact) || this.#causes.size < causeGroupsMax ? exact : JSON.stringify([step, code]);
     const group = this.#causes.get(key) ?? {
-      ...{ step, code, reply: error.reply, count: 0, first: `${file}:${line}` },
+      ...{ step, code, reply: error.reply, count: 0, first: record.file ?? `${file}:${line}` },
       message: key === exact ? message : `other causes of the kind "${code}"`,
     };
     group.count++;

@@ -32,7 +32,7 @@ export async function feed(feeding: Feeding): Promise<boolean> {
   const { inputs, store, choice, engine, line, ledger, turnstile, limit } = feeding;
   const stored = choice.resumed ? new StoredJobs(store, choice.batch.id) : undefined;
   const outdated = await outdatedIn(feeding);
-  for await (const { records, fraction } of inputs.read()) {
+  for await (const { records, fraction } of inputs.read(store.blobs)) {
     ledger.total = Math.min(limit, Math.round((ledger.frontier + records.length) / fraction));
     for (const record of records) {
       const position = ledger.frontier;

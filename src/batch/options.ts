@@ -1,17 +1,26 @@
 import type { Cause } from '../core/events.js';
 import type { StepTally } from '../engine/tally.js';
 import type { Wait } from '../engine/waits.js';
-import type { ReadOptions } from '../formats/read.js';
+import type { InputFormat, ReadOptions } from '../formats/read.js';
 import type { ServiceState } from '../services/gate.js';
 import type { Value } from '../value/plain.js';
 
-/** A file, a stream of a file's bytes, or documents. */
+/** A file, a folder, a stream of a file's bytes, or documents. */
 export type Input =
   string | { stream: AsyncIterable<Uint8Array> } | { documents: Iterable<object> | AsyncIterable<object> };
 
 export interface RunOptions
-  extends Omit<ReadOptions, 'documentBytes' | 'presumedFormat' | 'trailingComma' | 'anyHeader' | 'onColumns'> {
+  extends Omit<
+    ReadOptions,
+    'format' | 'documentBytes' | 'presumedFormat' | 'trailingComma' | 'anyHeader' | 'onColumns'
+  > {
   input: Input | Input[];
+  /** `file`: each file is one document, whatever its name. */
+  format?: InputFormat | 'file' | undefined;
+  /** Which of a folder's files to take, such as `*.pdf` or `!drafts/**`. */
+  glob?: string[] | undefined;
+  /** Remove from the index what was written for files that no longer exist. */
+  prune?: boolean | undefined;
   /** A file, which is put in place whole, or a stream for JSON Lines. */
   output?: string | NodeJS.WritableStream | undefined;
   /** Default: beside the output, or else in the data folder. */
@@ -69,7 +78,7 @@ export interface Progress extends Counts {
 export interface CauseGroup extends Cause {
   step: string;
   count: number;
-  /** The first of them, as `file:line`. */
+  /** The first of them, as `file:line`, or as `file` where that is one document. */
   first: string;
 }
 
@@ -92,6 +101,8 @@ export interface Summary extends Counts {
   failedFile: string | undefined;
   /** `limit` left documents unread. */
   limited: boolean;
+  /** With `prune`: how many files' records were removed. */
+  pruned?: number;
   interruption: Interruption | undefined;
 }
 

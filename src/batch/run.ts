@@ -10,7 +10,9 @@ import { drive } from './drive.js';
 import { Inputs } from './inputs.js';
 import { bySignal, interruptionOf } from './interruption.js';
 import { type RunOptions, type Summary, UsageError } from './options.js';
-import { failedPathOf, refuseOverwrite, statOf } from './targets.js';
+import { checkPrune, prune, registerFiles } from './prune.js';
+import { savingBlobs } from './saved-blobs.js';
+import { blobFolderOf, failedPathOf, ownPathsOf, refuseOverwrite, statOf } from './targets.js';
 
 /**
  * Takes a batch of documents through a pipeline. Whatever stops it, calling it again goes on from there.
@@ -33,8 +35,9 @@ export async function run(pipeline: Pipeline, given: RunOptions): Promise<Summar
   const failedPath = failedPathOf(options, data);
   refuseOverwrite(options, failedPath, pipeline.files, data);
   const signal = AbortSignal.any([options.signal, options.forceSignal].filter((each) => each !== undefined));
+  const listing = { globs: options.glob ?? [], own: ownPathsOf(options, failedPath, data), onNotice: options.onNotice };
   const inputs = new Inputs(
-    { ...reading, format, delimiter, headerLine, encoding, documentBytes: pipeline.limits.documentBytes },
+    { ...reading, ...listing, format, delimiter, headerLine, encoding, documentBytes: pipeline.limits.documentBytes },
     signal,
   );
   const summary: Summary = {
@@ -47,19 +50,23 @@ export async function run(pipeline: Pipeline, given: RunOptions): Promise<Summar
   try {
     // Before the lock, or two runs in one shell pipeline would wait for each other.
     await inputs.gather([options.input].flat(), data);
+    if (options.prune) checkPrune(pipeline, inputs.documentFiles, options);
     const where = { data, db: options.db, onNotice: options.onNotice };
     const onWait = (holder: string) =>
       options.onNotice?.(`Waiting for ${holder}, which is using ${describeStore(where)}.`);
     store = new RunStore(await openStore(where, { purpose: `run ${pipeline.name}`, onWait, signal }));
     const tag = hash('sha256', store.secret).slice(0, 8);
     const outputFormat = given.output === undefined ? 'jsonl' : undefined;
-    const output =
+    let output =
       options.output === undefined ? undefined : await openOutput(options.output, { tag, format: outputFormat });
+    const blobFolder = blobFolderOf(options);
+    if (output && blobFolder) output = savingBlobs(output, blobFolder, store.blobs, options.onNotice);
     if (output) writers.push(output);
     const failures = await openOutput(failedPath, { tag, format: 'jsonl' });
     writers.push(failures);
 
     started = true;
+    await registerFiles(pipeline, inputs.documentFiles, data);
     const choice = await chooseBatch(store, pipeline, inputs, options);
     Object.assign(summary, await drive({ pipeline, inputs, store, choice, output, failures, data }, options));
     if (!summary.interruption) {
@@ -85,5 +92,7 @@ export async function run(pipeline: Pipeline, given: RunOptions): Promise<Summar
     await store?.database.close();
     await inputs.close();
   }
+  if (options.prune && !summary.interruption)
+    await prune(pipeline, inputs.documentFiles, summary, { ...options, data }, run);
   return { ...summary, ms: performance.now() - startedAt };
 }

@@ -11,11 +11,26 @@ export function statOf(path: string): Stats | undefined {
   }
 }
 
+/** Whether the output is a file that others can lie beside. */
+function isPlainFile(output: RunOptions['output']): output is string {
+  return typeof output === 'string' && !output.startsWith('/dev/') && statOf(output)?.isFile() !== false;
+}
+
 export function failedPathOf({ failed, output }: RunOptions, data: string): string {
   if (failed !== undefined) return failed;
-  if (typeof output !== 'string' || output.startsWith('/dev/') || statOf(output)?.isFile() === false)
-    return join(data, 'failed.jsonl');
+  if (!isPlainFile(output)) return join(data, 'failed.jsonl');
   return `${output.replace(/(?:\.(?:jsonl|ndjson|json|csv|tsv|txt))?(?:\.gz)?$/i, '')}.failed.jsonl`;
+}
+
+/** It has the output's whole name, so that `out.csv` does not tidy away the blobs of `out.jsonl`. */
+export function blobFolderOf({ output }: RunOptions): string | undefined {
+  return isPlainFile(output) ? `${output}.blobs` : undefined;
+}
+
+/** The real paths of what a run writes, which are no input if they lie in a folder that is. */
+export function ownPathsOf(options: RunOptions, failed: string, data: string): string[] {
+  const paths = [options.output, blobFolderOf(options), failed, data];
+  return paths.filter((path) => typeof path === 'string').map(futurePlace);
 }
 
 /** Refuses to write over anything that the run reads, under whatever name, link or redirection. */

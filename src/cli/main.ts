@@ -31,16 +31,21 @@ program
   .command('run')
   .description('run a batch of documents through a pipeline; the same command resumes it')
   .argument('<pipeline>', 'a YAML, JSON or .conf file')
-  .argument('[input...]', 'JSON Lines, JSON, CSV or TSV files, also .gz; - or nothing for standard input')
+  .argument(
+    '[input...]',
+    'JSON Lines, JSON, CSV or TSV, also .gz; a folder, or files such as PDFs; - or nothing for standard input',
+  )
   .option('-o, --output <file>', 'JSON Lines, or by its ending .csv, .tsv, .json or .gz (default: standard output)')
   .option('--failed <file>', 'where failed documents go (default: beside the output)')
   .option('--limit <n>', 'only the first n documents', wholeNumber)
   .option('--fresh', 'start over, even if the last batch is unfinished')
   .option('--reuse', 'reuse the identical calls of the last batch, even if it completed')
+  .option('--glob <pattern>', 'which of a folder\'s files to take, such as "*.pdf" or "!drafts/**"', several)
+  .option('--prune', 'remove from the index what was written for files that no longer exist')
   .option('--allow <address>', 'let documents name this private host:port, CIDR range, s3:// or file:// place', several)
   .addOption(dataOption())
   .addOption(dbOption())
-  .addOption(new Option('--format <format>', "the input's format").choices(['jsonl', 'json', 'csv', 'tsv']))
+  .addOption(new Option('--format <format>', "the input's format").choices(['jsonl', 'json', 'csv', 'tsv', 'file']))
   .option('--delimiter <character>', 'between the cells of a table')
   .option('--header-line <n>', "the line of a table's header", wholeNumber)
   .option('--encoding <name>', "the input's encoding, such as windows-1252 (default: UTF-8)")

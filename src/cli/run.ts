@@ -26,7 +26,10 @@ export async function runCommand(
   const pipeline = await loadPipeline(file, {
     allow: allow?.flatMap((entries) => (entries.includes('://') ? entries : entries.split(','))),
   });
-  if (inputs.length === 0 && process.stdin.isTTY) throw new UsageError('name an input file, or pipe documents in');
+  if (inputs.length === 0) {
+    if (!flags.glob && process.stdin.isTTY) throw new UsageError('name an input file, or pipe documents in');
+    inputs.push(flags.glob ? '.' : '-');
+  }
   const says = (level: Flags['logLevel']) => levels.indexOf(logLevel) >= levels.indexOf(level);
   const target = flags.output ?? pipeline.defaults?.output ?? '-';
   const toStdout = target === '-';
@@ -49,7 +52,7 @@ export async function runCommand(
   setFlagsFromString('--wasm-tiering-budget=30000000');
   const summary = await run(pipeline, {
     ...flags,
-    input: (inputs.length === 0 ? ['-'] : inputs).map((input) => (input === '-' ? { stream: process.stdin } : input)),
+    input: inputs.map((input) => (input === '-' ? { stream: process.stdin } : input)),
     output: toStdout ? process.stdout : flags.output,
     failed: flags.failed === '-' ? '/dev/stdout' : flags.failed,
     signal: gently.signal,
@@ -58,10 +61,11 @@ export async function runCommand(
     onProgress: says('info') ? (progress) => display.update(progress) : undefined,
   });
 
-  const { interruption, failed, limited, written } = summary;
+  const { interruption, failed, limited, written, pruned } = summary;
   say('info', [describeOutcome(summary), ...describeSteps(summary.steps)]);
   if (target && !toStdout && !interruption)
     say('info', [`Wrote ${plural(written, 'document')} to ${printable(target)}.`]);
+  if (pruned !== undefined) say('info', [`Pruned the records of ${plural(pruned, 'vanished file')}.`]);
   if (limited && !interruption) say('info', ['Without --limit, the same command goes on with the rest.']);
   say('warn', describeWarnings(summary.steps));
   say('error', describeFailures(summary));

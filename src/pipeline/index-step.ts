@@ -4,7 +4,9 @@ import type { Work } from '../engine/action.js';
 import type { Template } from '../expression/template.js';
 import { bulkWork, type Target } from '../steps/index/bulk.js';
 import { chunkItems, chunkWork, waitsForEarlier } from '../steps/index/chunks.js';
+import { removalWork } from '../steps/index/removal.js';
 import type { IndexSettings } from '../steps/index/schema.js';
+import { isBlobRef } from '../store/blobs.js';
 import { Fault } from '../value/fault.js';
 import { describeType, ExactNumber, getMember, isObject, type Json, type JsonObject } from '../value/json.js';
 import type { Path } from '../value/path.js';
@@ -46,6 +48,12 @@ export function compileIndex(unit: Unit, settings: StepSettings, step: Step, at:
     kind: 'action',
     retry: retryPolicy(settings, endpoint),
     work: { ...work, cost: compileCost(unit, settings, endpoint, at, place) },
+  });
+
+  const removal = removalWork(options, target, documents !== undefined);
+  unit.removals.push({
+    node: { id: step.id, kind: 'action', retry: retryPolicy(settings, endpoint), work: removal },
+    ...{ target, reads: [...name.reads, ...(id?.reads ?? [])], defaultsId: !id, called: unit.stepPrefix !== '' },
   });
 
   if (documents === undefined) {
@@ -107,9 +115,14 @@ function foreseenId(id: Template | undefined, input: JsonObject): string | undef
 }
 
 function defaultId({ doc, input }: Scope): string {
-  const own = getMember(doc as JsonObject, 'id') ?? null;
+  const own = getMember(doc as JsonObject, 'id') ?? pathOfFile(input) ?? null;
   // Not the document as it is now: services may answer differently the next time.
   return own === null ? hash('sha256', stringify(input ?? null)).slice(0, 32) : textOf(own, 'the document\'s "id"');
+}
+
+/** A file is known by its path, so that a new version of it replaces the old. */
+function pathOfFile(input: Json | undefined): Json | undefined {
+  return isObject(input) && isBlobRef(getMember(input, 'file')) ? getMember(input, 'path') : undefined;
 }
 
 function textOf(value: Json | undefined, what: string): string {

@@ -22,6 +22,7 @@ import { Expressions } from './expressions.js';
 import { DefinitionError } from './mistakes.js';
 import { loadExport } from './modules.js';
 import { idsOf } from './outline.js';
+import { compilePruning, type Pruning } from './pruning.js';
 import { commonKeys, controlKinds, type PipelineSettings, pipelineSchema } from './schema.js';
 import { compileService, type Environment } from './services.js';
 import { Source } from './source.js';
@@ -49,6 +50,8 @@ export interface Pipeline {
   readonly defaults?: RunDefaults | undefined;
   /** The record that a document is a version of, where steps write one. Versions run in turn, so the last stays. */
   readonly keyOf?: ((document: JsonObject) => string | undefined) | undefined;
+  /** Where steps write records: how to remove those of a file. */
+  readonly pruning?: Pruning | undefined;
 }
 
 /** What a definition brings to a batch run. */
@@ -106,6 +109,7 @@ export async function compilePipeline(
     files: loader.files,
     secrets: loader.secrets,
     keyOf: loader.keys[0],
+    pruning: compilePruning(plan, loader.removals),
   };
 }
 
@@ -130,6 +134,7 @@ class Loader {
   readonly identity: unknown[] = [];
   readonly files: string[] = [];
   readonly keys: Unit['keys'] = [];
+  readonly removals: Unit['removals'] = [];
   readonly #directory = new Directory(this.secrets);
   readonly #access: Access;
   #rootName: string | undefined;
@@ -179,6 +184,7 @@ class Loader {
       identity: this.identity,
       keys: this.keys,
       callbackUrl: this.options.callbackUrl,
+      removals: this.removals,
       loadExport: (reference, at) => this.#loadExport(source, folder, reference, at),
       loadPipeline: (reference, at) =>
         this.#loadCalled(source, folder, reference, at, [...callers, resolve(source.file)]),

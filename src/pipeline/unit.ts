@@ -7,6 +7,7 @@ import type { Limits } from '../value/limits.js';
 import type { Path } from '../value/path.js';
 import type { Directory } from './directory.js';
 import type { Expressions } from './expressions.js';
+import type { Removal } from './pruning.js';
 import type { Source } from './source.js';
 
 /** One pipeline file while it is being compiled. */
@@ -26,6 +27,7 @@ export interface Unit {
   /** For each step that writes a record: how to tell from the input which one. */
   keys: ((document: JsonObject) => string | undefined)[];
   callbackUrl: ((seed: string) => string) | undefined;
+  removals: Removal[];
   loadExport(reference: string, at: Path): Promise<{ value: unknown; digest: string } | undefined>;
   loadPipeline(reference: string, at: Path): Promise<RunnablePlan | undefined>;
 }

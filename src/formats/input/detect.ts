@@ -9,7 +9,7 @@ export type Layout =
 
 const exportIt = 'Export it as CSV or JSON Lines';
 const unpackIt = 'Unpack it first; only gzip is read directly';
-const notRecords = 'The input must be JSON Lines, JSON, CSV or TSV';
+const notRecords = 'The input must be JSON Lines, JSON, CSV or TSV, unless --format file makes it one document';
 
 const signatures = [
   ['PK\x03\x04', 'a spreadsheet (.xlsx, .ods) or another ZIP archive. Save the sheet as "CSV UTF-8", or unzip it'],

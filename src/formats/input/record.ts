@@ -7,6 +7,8 @@ import { beginningBytes, type Span } from './splitter.js';
 export type Original = { text: string } | { base64: string } | { text: string; truncated: true };
 
 export interface InputRecord {
+  /** Given where the record is a whole file. */
+  readonly file?: string;
   /** Where it starts, from 1. */
   readonly line: number;
   /** Its size unpacked, as UTF-8. */

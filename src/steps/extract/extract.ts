@@ -25,8 +25,8 @@ export const extract = defineStep({
       // The clock starts with the reading, not while it waits for a reader.
       timesItself: true,
       prepare: compileFile(settings.file, context),
-      identify: (file: NamedFile) => stringify(['extract', encoding, allowEmpty, lenient, file]),
-      send: async (file, call) => (await import('./text.js')).extractText(file, settings, limits, call),
+      identify: (file) => stringify(['extract', encoding, allowEmpty, lenient, file]),
+      send: async (file: NamedFile, call) => (await import('./text.js')).extractText(file, settings, limits, call),
     };
   },
 });

@@ -24,7 +24,8 @@ export async function download(
   const earlier = await file.inherit();
   // No server sends an empty range, so the last byte is always asked for.
   const offset = earlier ? Math.min(earlier.bytes, (earlier.origin.size ?? earlier.bytes) - 1) : 0;
-  const resume = earlier && offset > 0 ? { offset, validator: earlier.origin.validator } : undefined;
+  const resume =
+    earlier && offset > 0 ? { offset, validator: earlier.origin.validator, size: earlier.origin.size } : undefined;
   // Before the request, as a server does not wait for ever for its reader.
   const digestSoFar = resume && (await hashStart(file.path, offset, watch));
   watch.awaitSource();

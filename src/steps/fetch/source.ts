@@ -4,6 +4,8 @@ import type { Outcome } from '../../services/service.js';
 export interface Resume {
   offset: number;
   validator: string;
+  /** Of the whole file, if that was announced. */
+  size: number | undefined;
 }
 
 export interface Opened {
@@ -21,10 +23,12 @@ export interface Opened {
 /** Where a file comes from. The signal ends the opening, or else the body. */
 export type Source = (resume: Resume | undefined, signal: AbortSignal) => Promise<Opened | Outcome>;
 
-/** The file's size, if a `Content-Range` header covers all of it from `offset` on. */
-export function sizeOfRest(contentRange: string | undefined, offset: number): number | undefined {
+/** The file's size, if a `Content-Range` header covers all that is missing of it. */
+export function sizeOfRest(contentRange: string | undefined, resume: Resume | undefined): number | undefined {
   const [, first, last, size] = (/^bytes (\d+)-(\d+)\/(\d+)$/i.exec(contentRange ?? '') ?? []).map(Number);
-  return first === offset && last === Number(size) - 1 ? size : undefined;
+  return first === (resume?.offset ?? 0) && last === Number(size) - 1 && size === (resume?.size ?? size)
+    ? size
+    : undefined;
 }
 
 export function lastSegment(path: string): string | undefined {

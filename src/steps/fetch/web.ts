@@ -10,14 +10,15 @@ import { lastSegment, type Source, sizeOfRest } from './source.js';
 /** Only an error's text is ever held whole. */
 const errorBytesMax = 1024 * 1024;
 
+const defaultHeaders = Object.entries({ accept: '*/*', 'accept-encoding': 'identity', 'user-agent': 'millrace' });
+
 export function webSource(endpoint: Endpoint, request: HttpRequest, address: string | undefined): Source {
   const open: Source = async (resume, signal) => {
     const headers = {
-      ...{ accept: '*/*', 'user-agent': String(endpoint.header('user-agent') ?? 'millrace') },
-      ...{ 'accept-encoding': 'identity', ...request.headers },
+      ...Object.fromEntries(defaultHeaders.filter(([name]) => endpoint.header(name) === undefined)),
+      ...request.headers,
       ...(resume && { range: `bytes=${resume.offset}-`, 'if-range': resume.validator }),
     };
-    if (endpoint.header('accept') !== undefined && !request.headers.accept) Reflect.deleteProperty(headers, 'accept');
     const watcher: Abortable = {
       streams: true,
       onAbort: (listener) => (signal.aborted ? listener() : signal.addEventListener('abort', listener)),
@@ -39,7 +40,7 @@ export function webSource(endpoint: Endpoint, request: HttpRequest, address: str
       return { ...labels, start: 0, size: length === undefined ? undefined : Number(length), validator };
     }
     const start = resume?.offset ?? 0;
-    const size = sizeOfRest(range, start);
+    const size = sizeOfRest(range, resume);
     // Some servers honour Range and ignore If-Range. A reply to If-Range need not repeat a date.
     const stated = reply.headers.etag ?? reply.headers['last-modified'];
     const unchanged =

@@ -44,7 +44,15 @@ export async function writeRecords(
   );
 }
 
-export function actionLine(action: 'index' | 'delete', { index, id }: Target, type?: string): string {
+/** Gives each one's failure, if any. A record that is not there is no failure. */
+export async function deleteRecords(targets: Target[], cluster: Cluster) {
+  const items = await cluster.bulk(targets.map((target) => actionLine('delete', target)).join(''), targets.length);
+  return items.map(({ status, error }) =>
+    status < 300 || status === 404 ? undefined : failureOfItem(status, error, cluster.endpoint.secrets),
+  );
+}
+
+function actionLine(action: 'index' | 'delete', { index, id }: Target, type?: string): string {
   return `{"${action}":${stringify({ _index: index, _type: type, _id: id })}}\n`;
 }
 

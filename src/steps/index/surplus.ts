@@ -1,5 +1,5 @@
 import type { ItemOutcomes } from '../../engine/action.js';
-import { actionLine, type Target } from './bulk.js';
+import { deleteRecords, type Target } from './bulk.js';
 import type { Cluster } from './cluster.js';
 import { failureOfItem, type ServerError, typeOf } from './errors.js';
 import { type Finding, Lookup } from './lookup.js';
@@ -59,11 +59,8 @@ async function findNextWave(removals: Removal[], lookup: Lookup, { endpoint }: C
 
 async function remove(all: Chunk[], cluster: Cluster): Promise<void> {
   for (const chunks of slices(all)) {
-    const items = await cluster.bulk(chunks.map((chunk) => actionLine('delete', chunk)).join(''), chunks.length);
-    for (const [position, { status, error }] of items.entries()) {
-      if (status < 300 || status === 404) continue;
-      (chunks[position] as Chunk).removal.failure ??= failureOfItem(status, error, cluster.endpoint.secrets);
-    }
+    for (const [position, failure] of (await deleteRecords(chunks, cluster)).entries())
+      if (failure) (chunks[position] as Chunk).removal.failure ??= failure;
   }
 }
 

@@ -26,8 +26,8 @@ export const inspect = defineStep({
     const { documentBytes } = context.limits;
     return {
       prepare: compileFile(settings.file, context),
-      identify: (file: NamedFile) => stringify(['inspect', { ...settings, file: null }, documentBytes, file]),
-      async send(file, call) {
+      identify: (file) => stringify(['inspect', { ...settings, file: null }, documentBytes, file]),
+      async send(file: NamedFile, call) {
         const { describeFile } = await import('./describe.js');
         return { type: 'output', result: await describeFile(file, settings, documentBytes, call) };
       },
