@@ -5,6 +5,7 @@ import { Parking } from '../engine/parking.js';
 import { countWaits } from '../engine/waits.js';
 import type { Pipeline } from '../pipeline/load.js';
 import { systemClock } from '../services/clock.js';
+import type { Blobs } from '../store/blobs.js';
 import { defaultTenant } from '../store/journal.js';
 import type { Choice } from './choose.js';
 import { type Collecting, Collector } from './collect.js';
@@ -18,6 +19,7 @@ const progressEveryMs = 250;
 
 export type Driving = Pick<Collecting, 'inputs' | 'store' | 'output' | 'failures'> & {
   pipeline: Pipeline;
+  blobs: Blobs;
   choice: Choice;
   data: string;
 };
@@ -46,7 +48,7 @@ export async function drive(parts: Driving, options: RunOptions): Promise<Omit<S
     id: batch.pipelineId,
     tenant: defaultTenant,
     plan: pipeline.plan,
-    blobs: await store.database.blobsOf(defaultTenant),
+    blobs: parts.blobs,
     sparesOf: (await store.hasSpares(batch.lineage)) ? batch.id : undefined,
   };
   const parking = new Parking(systemClock);

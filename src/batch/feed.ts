@@ -3,6 +3,7 @@ import type { Line } from '../engine/line.js';
 import { readable } from '../formats/input/record.js';
 import type { InputRecord } from '../formats/read.js';
 import type { Pipeline } from '../pipeline/load.js';
+import type { Blobs } from '../store/blobs.js';
 import type { JobSummary, RunStore } from '../store/runs.js';
 import type { Choice } from './choose.js';
 import type { Inputs } from './inputs.js';
@@ -14,6 +15,7 @@ export interface Feeding {
   pipeline: Pipeline;
   inputs: Inputs;
   store: RunStore;
+  blobs: Blobs;
   choice: Choice;
   engine: Engine;
   line: Line;
@@ -32,7 +34,7 @@ export async function feed(feeding: Feeding): Promise<boolean> {
   const { inputs, store, choice, engine, line, ledger, turnstile, limit } = feeding;
   const stored = choice.resumed ? new StoredJobs(store, choice.batch.id) : undefined;
   const outdated = await outdatedIn(feeding);
-  for await (const { records, fraction } of inputs.read(store.blobs)) {
+  for await (const { records, fraction } of inputs.read(feeding.blobs)) {
     ledger.total = Math.min(limit, Math.round((ledger.frontier + records.length) / fraction));
     for (const record of records) {
       const position = ledger.frontier;

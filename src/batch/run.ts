@@ -3,6 +3,7 @@ import { rm } from 'node:fs/promises';
 import { awaitingStepOf } from '../engine/line.js';
 import { type OutputWriter, openOutput } from '../formats/write.js';
 import type { Pipeline } from '../pipeline/load.js';
+import { defaultTenant } from '../store/journal.js';
 import { defaultDataFolder, describeStore, openStore } from '../store/open.js';
 import { RunStore } from '../store/runs.js';
 import { chooseBatch } from './choose.js';
@@ -59,8 +60,9 @@ export async function run(pipeline: Pipeline, given: RunOptions): Promise<Summar
     const outputFormat = given.output === undefined ? 'jsonl' : undefined;
     let output =
       options.output === undefined ? undefined : await openOutput(options.output, { tag, format: outputFormat });
+    const blobs = await store.database.blobsOf(defaultTenant);
     const blobFolder = blobFolderOf(options);
-    if (output && blobFolder) output = savingBlobs(output, blobFolder, store.blobs, options.onNotice);
+    if (output && blobFolder) output = savingBlobs(output, blobFolder, blobs, options.onNotice);
     if (output) writers.push(output);
     const failures = await openOutput(failedPath, { tag, format: 'jsonl' });
     writers.push(failures);
@@ -68,7 +70,7 @@ export async function run(pipeline: Pipeline, given: RunOptions): Promise<Summar
     started = true;
     await registerFiles(pipeline, inputs.documentFiles, data);
     const choice = await chooseBatch(store, pipeline, inputs, options);
-    Object.assign(summary, await drive({ pipeline, inputs, store, choice, output, failures, data }, options));
+    Object.assign(summary, await drive({ pipeline, inputs, store, blobs, choice, output, failures, data }, options));
     if (!summary.interruption) {
       if (summary.failed > 0) await failures.finish();
       await output?.finish();

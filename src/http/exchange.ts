@@ -183,6 +183,8 @@ class ReplyStreamer extends ReplyCollector {
   }
 
   override onData(chunk: Buffer): boolean {
-    return this.#stream ? this.#stream.push(chunk) : super.onData(chunk);
+    if (!this.#stream) return super.onData(chunk);
+    // Each resume brings an empty chunk, which would pause the parser again, and so on for ever.
+    return chunk.length === 0 || this.#stream.push(chunk);
   }
 }

@@ -8,4 +8,13 @@ import type { StepKind } from './kind.js';
 import { script } from './script.js';
 import { worker } from './worker.js';
 
-export const builtInKinds: readonly StepKind[] = [http, worker, script, functionKind, chunk, fetchKind, inspect, extract];
+export const builtInKinds: readonly StepKind[] = [
+  http,
+  worker,
+  script,
+  functionKind,
+  chunk,
+  fetchKind,
+  inspect,
+  extract,
+];

@@ -1,3 +1,4 @@
+import './newer-built-ins.js';
 import { markedEncoding } from '../../formats/input/encoding.js';
 import { Fault } from '../../value/fault.js';
 import type { Kind, Order } from './protocol.js';
