@@ -3,6 +3,7 @@ export { type Cleaned, type CleanOptions, clean } from './batch/clean.js';
 export type { CauseGroup, Input, Interruption, Progress, Result, RunOptions, Summary } from './batch/options.js';
 export { UsageError } from './batch/options.js';
 export { run } from './batch/run.js';
+export { type BrokerSettings, Brokers } from './brokers/brokers.js';
 export { loadPipeline } from './edges/load.js';
 export type { Action, Call, ItemOutcomes } from './engine/action.js';
 export type { StepTally } from './engine/tally.js';

@@ -39,6 +39,7 @@ program
   .option('--failed <file>', 'where failed documents go (default: beside the output)')
   .option('--limit <n>', 'only the first n documents', wholeNumber)
   .option('--fresh', 'start over, even if the last batch is unfinished')
+  .option('--config <file>', 'where the brokers are, for steps that publish (default: millrace.yaml)')
   .option('--reuse', 'reuse the identical calls of the last batch, even if it completed')
   .option('--glob <pattern>', 'which of a folder\'s files to take, such as "*.pdf" or "!drafts/**"', several)
   .option('--prune', 'remove from the index what was written for files that no longer exist')

@@ -1,6 +1,7 @@
 import { setFlagsFromString } from 'node:v8';
 import { type RunOptions, UsageError } from '../batch/options.js';
 import { run } from '../batch/run.js';
+import type { Brokers } from '../brokers/brokers.js';
 import { loadPipeline } from '../edges/load.js';
 import { ProgressDisplay } from './progress.js';
 import { describeFailures, describeInterruption, describeOutcome, describeSteps, describeWarnings } from './summary.js';
@@ -12,6 +13,7 @@ const echoedSignalMs = 300;
 
 type Flags = Omit<RunOptions, 'input' | 'output'> & {
   output?: string;
+  config?: string;
   allow?: string[];
   logLevel: (typeof levels)[number];
 };
@@ -19,11 +21,16 @@ type Flags = Omit<RunOptions, 'input' | 'output'> & {
 export async function runCommand(
   file: string,
   inputs: string[],
-  { logLevel, allow, ...flags }: Flags,
+  { logLevel, allow, config, ...flags }: Flags,
 ): Promise<number> {
   if (/\.(?:jsonl|ndjson|csv|tsv|gz)$/i.test(file))
     throw new UsageError(`${file} looks like input; the pipeline comes first: millrace run PIPELINE INPUT...`);
+  let brokers: Promise<Brokers> | undefined;
   const pipeline = await loadPipeline(file, {
+    brokers() {
+      brokers ??= import('../server/config.js').then(({ loadBrokers }) => loadBrokers(config, process.env));
+      return brokers;
+    },
     allow: allow?.flatMap((entries) => (entries.includes('://') ? entries : entries.split(','))),
   });
   if (inputs.length === 0) {

@@ -26,13 +26,19 @@ export class Callbacks {
     return `${seed}.${this.#sign(seed)}`;
   }
 
-  /** Throws a 404 Problem for a token that was not made here, or whose job is gone. */
-  async open(token: string): Promise<Awaited> {
+  /** Gives nothing for a token that was not made here. */
+  verify(token: string): Omit<Awaited, 'version'> | undefined {
     const [, job = '', call, signature] = /^([\da-f-]{36})-([1-9]\d{0,14})\.([\da-f]{32})$/.exec(token) ?? [];
     const signed = signature && timingSafeEqual(Buffer.from(signature), Buffer.from(this.#sign(`${job}-${call}`)));
-    const found = signed ? await this.hub.roster.locate(idOfKey(job) ?? 0) : undefined;
-    if (!signature || found?.key !== job) throw new Problem(404, 'unknown', 'there is no such callback');
-    return { job, call: Number(call), signature, version: await this.hub.pipelines.get(found.pipelineId) };
+    return signed ? { job, call: Number(call), signature } : undefined;
+  }
+
+  /** Throws a 404 Problem for a token that was not made here, or whose job is gone. */
+  async open(token: string): Promise<Awaited> {
+    const signed = this.verify(token);
+    const found = signed && (await this.hub.roster.locate(idOfKey(signed.job) ?? 0));
+    if (!signed || found?.key !== signed.job) throw new Problem(404, 'unknown', 'there is no such callback');
+    return { ...signed, version: await this.hub.pipelines.get(found.pipelineId) };
   }
 
   /**

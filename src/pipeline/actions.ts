@@ -6,6 +6,7 @@ import type { StepContext, StepKind } from '../steps/kind.js';
 import { Fault } from '../value/fault.js';
 import { describeType, ExactNumber, type Json } from '../value/json.js';
 import type { Path } from '../value/path.js';
+import { findBrokers } from './brokers.js';
 import { branchOf, type Cursor } from './cursor.js';
 import { type Place, valuesRead, withNames } from './expressions.js';
 import { suggest } from './mistakes.js';
@@ -56,7 +57,7 @@ export async function compileAction(
     work: {
       label,
       action: built,
-      service: endpoint.service,
+      service: built.service ?? endpoint.service,
       timeoutMs: built.timesItself ? Number.POSITIVE_INFINITY : (callTimeoutMs ?? defaults.timeoutMs),
       pendingTimeoutMs: timeout ?? Math.max(endpoint.timeoutMs ?? 0, defaults.pendingTimeoutMs),
       cost: compileCost(unit, settings, endpoint, at, place),
@@ -117,6 +118,8 @@ function createContext(unit: Unit, settings: StepSettings, base: Path, place: Cu
     reachableService: (name, at) => findReachableService(unit, name, [...base, ...at]),
     serviceAt: (origin) => (origin === undefined ? unguided() : directory.forOrigin(origin, unit.outageMs)),
     callbackUrl: unit.callbackUrl,
+    tenant: unit.tenant,
+    brokers: async (broker) => ({ brokers: await findBrokers(unit, broker, base), outageMs: unit.outageMs }),
     load: (reference, at) => unit.loadExport(reference, [...base, ...at]),
     mistake: (at, message) => source.mistake([...base, ...at], message),
   };

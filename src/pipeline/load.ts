@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { basename, dirname, extname, isAbsolute, join, resolve } from 'node:path';
 import * as z from 'zod';
+import type { Brokers } from '../brokers/brokers.js';
 import type { RunnablePlan } from '../engine/action.js';
 import { stepPrefix } from '../engine/tally.js';
 import { AddressGuard } from '../http/guard.js';
@@ -15,6 +16,7 @@ import { getMember, isObject, type Json, type JsonObject } from '../value/json.j
 import { defaultLimits, type Limits } from '../value/limits.js';
 import type { Path } from '../value/path.js';
 import { stringify } from '../value/stringify.js';
+import { checkSource } from './brokers.js';
 import { branchOf, type Cursor } from './cursor.js';
 import { adoptKind } from './custom-kind.js';
 import { Directory } from './directory.js';
@@ -45,6 +47,8 @@ export interface Pipeline {
   readonly files: readonly string[];
   /** Its services' credentials, to take out of what they send later. */
   readonly secrets?: Secrets | undefined;
+  /** Where a server takes its documents from. */
+  readonly source?: PipelineSettings['source'];
   /** What its author should know, though nothing is wrong. */
   readonly notices?: readonly string[] | undefined;
   readonly defaults?: RunDefaults | undefined;
@@ -69,6 +73,10 @@ export interface LoadOptions {
   env?: Environment;
   /** Step kinds of your own. */
   kinds?: readonly StepKind[];
+  /** Gives the brokers, each time that a step names one. Without it such steps are checked, but cannot run. */
+  brokers?: () => Brokers | Promise<Brokers>;
+  /** Set by a server: whose pipeline it is. */
+  tenant?: string;
   /** Set by a server: the URL at which a service answers the call with this seed. */
   callbackUrl?: (seed: string) => string;
   /** Where addresses from documents may lead besides the open internet: `host:port`, CIDR, `s3://` and `file://`. */
@@ -98,7 +106,7 @@ export async function compilePipeline(
   value?: Json,
 ): Promise<Pipeline> {
   const loader = new Loader(options);
-  const { plan, limits } = await loader.compile(source, folder, [], value);
+  const { plan, limits, feed } = await loader.compile(source, folder, [], value);
   const definition = { name: plan.name, dialect: 'millrace', source: loader.secrets.scrub(source.text) };
   return {
     name: plan.name,
@@ -108,6 +116,7 @@ export async function compilePipeline(
     identity: stringify(loader.identity),
     files: loader.files,
     secrets: loader.secrets,
+    source: feed,
     keyOf: loader.keys[0],
     pruning: compilePruning(plan, loader.removals),
   };
@@ -185,13 +194,16 @@ class Loader {
       keys: this.keys,
       callbackUrl: this.options.callbackUrl,
       removals: this.removals,
+      tenant: this.options.tenant,
+      brokers: this.options.brokers,
       loadExport: (reference, at) => this.#loadExport(source, folder, reference, at),
       loadPipeline: (reference, at) =>
         this.#loadCalled(source, folder, reference, at, [...callers, resolve(source.file)]),
     };
     const plan = await compilePlan(unit, settings);
+    if (settings.source) await checkSource(unit, settings.source.kafka);
     source.throwMistakes();
-    return { plan, limits };
+    return { plan, feed: settings.source, limits };
   }
 
   async kinds(source: Source, folder: string): Promise<Map<string, StepKind>> {

@@ -1,9 +1,9 @@
 import * as z from 'zod';
-import { condition, count, duration, measured, positiveDuration, size, template } from '../steps/fields.js';
+import { topicName } from '../brokers/kafka/settings.js';
+import { condition, count, duration, measured, path, positiveDuration, size, template } from '../steps/fields.js';
 import { indexSchema } from '../steps/index/schema.js';
 import type { StepKind } from '../steps/kind.js';
 import { parseDuration } from '../value/duration.js';
-import { parsePath } from '../value/path.js';
 
 const retry = {
   attempts: count.optional().describe('How many in all, the first included'),
@@ -64,12 +64,17 @@ const service = z.strictObject({
     .describe("A proxy's URL, or false for none"),
 });
 
-const path = z.string().transform((text, context) => {
-  const parsed = text.includes('${') ? undefined : parsePath(text);
-  if (!parsed)
-    context.addIssue({ code: 'custom', message: 'must be a dotted path such as meta.language, with no ${...}' });
-  return parsed ?? [];
+const kafkaSource = z.strictObject({
+  topic: topicName,
+  group: z
+    .string()
+    .regex(/^[\w.-]{1,249}$/, 'may hold letters, digits, dots, _ and -')
+    .optional()
+    .describe('By default one for this pipeline and store alone'),
+  from: z.enum(['earliest', 'latest']).optional().describe('Where a new group starts; by default the earliest record'),
 });
+
+export type KafkaSource = z.output<typeof kafkaSource>;
 
 const onError = z.enum(['fail', 'continue']).optional();
 const stopStatus = z.enum(['completed', 'dropped', 'failed']);
@@ -163,6 +168,7 @@ export function pipelineSchema(kinds: readonly StepKind[]) {
     description: z.string().optional(),
     use: z.array(z.string()).optional().describe('Modules that add step kinds'),
     services: z.record(z.string(), service).optional().describe('What steps call, by name'),
+    source: z.strictObject({ kafka: kafkaSource }).optional().describe('Where a server takes documents from'),
     steps: steps.describe('What each document goes through, in order'),
     output: template.optional().describe('What is written for each document; by default all of it'),
     timeout: positiveDuration.optional().describe("Each job's deadline"),

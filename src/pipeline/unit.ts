@@ -1,3 +1,4 @@
+import type { Brokers } from '../brokers/brokers.js';
 import type { RunnablePlan } from '../engine/action.js';
 import type { Endpoint } from '../http/endpoint.js';
 import type { Access } from '../steps/access.js';
@@ -28,6 +29,8 @@ export interface Unit {
   keys: ((document: JsonObject) => string | undefined)[];
   callbackUrl: ((seed: string) => string) | undefined;
   removals: Removal[];
+  tenant: string | undefined;
+  brokers: (() => Brokers | Promise<Brokers>) | undefined;
   loadExport(reference: string, at: Path): Promise<{ value: unknown; digest: string } | undefined>;
   loadPipeline(reference: string, at: Path): Promise<RunnablePlan | undefined>;
 }

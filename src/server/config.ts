@@ -1,6 +1,9 @@
 import { existsSync } from 'node:fs';
 import { dirname } from 'node:path';
 import * as z from 'zod';
+import { amqpSettings } from '../brokers/amqp/settings.js';
+import { Brokers } from '../brokers/brokers.js';
+import { kafkaSettings } from '../brokers/kafka/settings.js';
 import { readText } from '../pipeline/load.js';
 import type { Environment } from '../pipeline/services.js';
 import { Source } from '../pipeline/source.js';
@@ -32,6 +35,8 @@ const sections = {
   cluster: clusterSettings.prefault({}),
   callbacks: callbacksSchema.prefault({}),
   retention: retentionSettings.optional(),
+  kafka: kafkaSettings.optional(),
+  amqp: amqpSettings.optional(),
 };
 
 export type Config = z.output<z.ZodObject<typeof sections>> & {
@@ -43,8 +48,7 @@ export type Config = z.output<z.ZodObject<typeof sections>> & {
 
 /** Reads the named file, or else `millrace.yaml` if there is one. Throws a DefinitionError with its mistakes. */
 export async function loadConfig(named: string | undefined, edges: readonly Edge[], env: Environment): Promise<Config> {
-  const file = named ?? defaultConfigFile;
-  const source = new Source(file, named !== undefined || existsSync(file) ? await readText(file, 'config') : '');
+  const source = await readConfig(named);
   // `conductor:` with nothing after it names the edge too.
   const settings = edges.map(({ name, schema }) => [
     name,
@@ -53,7 +57,24 @@ export async function loadConfig(named: string | undefined, edges: readonly Edge
   const schema = z.strictObject({ ...sections, edges: z.strictObject(Object.fromEntries(settings)).prefault({}) });
   const value = withVariables(source.value ?? {}, [], source, env);
   source.throwMistakes();
-  return { ...validate(source, schema, value), folder: dirname(file) };
+  return { ...validate(source, schema, value), folder: dirname(source.file) };
+}
+
+/** The brokers alone, for a command that needs neither the other sections nor their variables. */
+export async function loadBrokers(named: string | undefined, env: Environment): Promise<Brokers> {
+  const source = await readConfig(named);
+  const { kafka, amqp } = sections;
+  const own = Object.entries(isObject(source.value) ? source.value : {}).filter(
+    ([key]) => key === 'kafka' || key === 'amqp',
+  );
+  const value = withVariables(Object.fromEntries(own), [], source, env);
+  source.throwMistakes();
+  return new Brokers(validate(source, z.object({ kafka, amqp }), value), dirname(source.file));
+}
+
+async function readConfig(named: string | undefined): Promise<Source> {
+  const file = named ?? defaultConfigFile;
+  return new Source(file, named !== undefined || existsSync(file) ? await readText(file, 'config') : '');
 }
 
 function withVariables(value: Json, at: Path, source: Source, env: Environment): Json {

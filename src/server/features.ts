@@ -26,4 +26,5 @@ export const features: readonly Feature[] = [
   strayRoutes,
   healthRoutes,
   retention,
+  (server) => server.brokers.attach(server),
 ];

@@ -6,6 +6,7 @@ import { defaultDataFolder, openStore } from '../store/open.js';
 import { Access } from './access.js';
 import { createApp } from './app.js';
 import { isLoopback } from './auth.js';
+import { ServerBrokers } from './brokers/service.js';
 import { loadConfig } from './config.js';
 import { authFor, loopbackGuard } from './exposure.js';
 import { features } from './features.js';
@@ -49,6 +50,7 @@ export async function startServer(options: ServeOptions, edges: readonly Edge[])
   const app = createApp(log, config.limits.bodySize);
   const access = new Access(auth, database, log);
   const server: Server = {
+    brokers: new ServerBrokers(hub, config),
     ...{ app, hub, config, log, access, loading: { env, kinds }, routes: [], url: '' },
     ...{ beforeStart: [], onStart: [], onStop: [], afterStop: [] },
   };

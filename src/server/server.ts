@@ -4,6 +4,7 @@ import type { Hub } from '../hub/hub.js';
 import type { Log } from '../hub/log.js';
 import type { LoadOptions } from '../pipeline/load.js';
 import type { Access } from './access.js';
+import type { ServerBrokers } from './brokers/service.js';
 import type { Config } from './config.js';
 import type { Route } from './route.js';
 
@@ -14,6 +15,7 @@ export interface Server {
   readonly config: Config;
   readonly log: Log;
   readonly access: Access;
+  readonly brokers: ServerBrokers;
   /** What pipelines are compiled with. A feature may add to it until the server starts. */
   readonly loading: LoadOptions;
   /** The native API, as `route` has declared it. */

@@ -1,3 +1,4 @@
+import { amqp, kafka } from './broker/kinds.js';
 import { chunk } from './chunk/chunk.js';
 import { extract } from './extract/extract.js';
 import { fetchKind } from './fetch/fetch.js';
@@ -11,6 +12,8 @@ import { worker } from './worker.js';
 export const builtInKinds: readonly StepKind[] = [
   http,
   worker,
+  kafka,
+  amqp,
   script,
   functionKind,
   chunk,

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { parseDuration } from '../value/duration.js';
 import type { Json } from '../value/json.js';
+import { parsePath } from '../value/path.js';
 
 // Schemas for the fields that step kinds and the pipeline file share.
 
@@ -36,3 +37,10 @@ export const size = measured((text) => {
   const [, amount, prefix = ''] = /^(\d+(?:\.\d+)?) ?([kmg]?)i?b$/i.exec(text) ?? [];
   return Math.round(Number(amount) * 1024 ** (prefix ? 'kmg'.indexOf(prefix.toLowerCase()) + 1 : 0)) || undefined;
 }, 'must be a size with its unit, such as 500KB or 64MB');
+
+export const path = z.string().transform((text, context) => {
+  const parsed = text.includes('${') ? undefined : parsePath(text);
+  if (!parsed)
+    context.addIssue({ code: 'custom', message: 'must be a dotted path such as meta.language, with no ${...}' });
+  return parsed ?? [];
+});

@@ -1,9 +1,12 @@
 import type * as z from 'zod';
+import type { Brokers } from '../brokers/brokers.js';
+import type { BrokerName } from '../brokers/message.js';
 import type { Awaiting, Evaluate } from '../core/plan.js';
 import type { Action } from '../engine/action.js';
 import type { Read } from '../expression/reads.js';
 import type { Piece, Template } from '../expression/template.js';
 import type { Endpoint } from '../http/endpoint.js';
+import type { Service } from '../services/service.js';
 import type { Json } from '../value/json.js';
 import type { Limits } from '../value/limits.js';
 import type { Path } from '../value/path.js';
@@ -38,6 +41,10 @@ export interface StepContext {
   serviceAt(origin: string | undefined): Endpoint;
   /** On a server: where the service can answer the call whose scope has this seed. It is a credential. */
   readonly callbackUrl: ((seed: string) => string) | undefined;
+  /** On a server: whose pipeline it is. */
+  readonly tenant: string | undefined;
+  /** It is a mistake if this broker is not configured. A pipeline that is only checked has no brokers. */
+  brokers(broker: BrokerName): Promise<{ brokers: Brokers | undefined; outageMs: number }>;
   /** Loads `./module.js#export`. The digest changes with the module and the local files that it imports. */
   load(reference: string, at: Path): Promise<{ value: unknown; digest: string } | undefined>;
   mistake(at: Path, message: string): void;
@@ -46,6 +53,8 @@ export interface StepContext {
 export interface BuiltStep<Request = unknown> extends Action<Request> {
   /** Whose limits and policy apply. Without one, the step has a fixed number of calls at once. */
   endpoint?: Endpoint | undefined;
+  /** In place of an endpoint's, for a service that is not reached by HTTP. */
+  service?: Service | undefined;
   /** It holds a handle while the service works, so the step's `timeout` is for the whole and not for each call. */
   polls?: boolean | undefined;
   /** Its result comes later, through a server's inbox. `send` then only hands the work over. */

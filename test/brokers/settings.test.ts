@@ -13,7 +13,7 @@ test.each([
   [kafkaSettings, { brokers: [] }],
   [kafkaSettings, { brokers: ['user:hunter2@localhost:9092'] }],
   [kafkaSettings, { brokers: ['localhost:99999'] }],
-  [kafkaSettings, { brokers, tls: { ca: 'hunter2.pem' } }],
+  [kafkaSettings, { brokers, tls: { authority: 'hunter2.pem' } }],
   [kafkaSettings, { brokers, tls: { key: '-----BEGIN hunter2' } }],
   [kafkaSettings, { brokers, sasl: { mechanism: 'md5', username: 'a', password: 'hunter2' } }],
   [amqpSettings, { url: 'http://a:hunter2@localhost' }],

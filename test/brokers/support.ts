@@ -65,3 +65,28 @@ export function kafkaAt(address, more = {}) {
     },
   };
 }
+
+/** A service on a topic. `answer` is given each request, and a function that replies with its correlation id. */
+export function kafkaService(kafka, requests, replies, answer = async (_request, _reply) => {}) {
+  const seen = [];
+  kafka.read(requests, {}, async (records) => {
+    await Promise.all(
+      records.map((record) => {
+        const headers = Object.fromEntries([...record.headers].map(([name, bytes]) => [name, String(bytes)]));
+        const echoed = headers['correlation-id'] && { 'correlation-id': headers['correlation-id'] };
+        const reply = (value, more = {}) =>
+          kafka.producer.publish({ topic: replies, value: textOf(value), headers: { ...echoed, ...more } });
+        const request = { text: String(record.value), body: JSON.parse(record.value), headers, reply };
+        seen.push(request);
+        return answer(request, reply);
+      }),
+    );
+  });
+  return seen;
+}
+
+export const textOf = (value) => (typeof value === 'string' || Buffer.isBuffer(value) ? value : JSON.stringify(value));
+export const configured = (config) => ({ 'millrace.yaml': JSON.stringify(config) });
+export const straysOf = async (server) => (await server.ok('GET', '/v1/strays')).strays.reverse();
+export const jobsOf = (server, pipeline, more = '') =>
+  server.ok('GET', `/v1/jobs?pipeline=${pipeline}&limit=1000${more}`);

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { tlsSettings } from '../tls.js';
 
 /** This module does not load the client, so reading a config file stays quick. */

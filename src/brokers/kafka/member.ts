@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto';
 import { ConnectionPool, Consumer, FetchIsolationLevels, ListOffsetTimestamps } from '@platformatic/kafka';
 import { BrokerError } from '../error.js';
 import { pause, retryDelayMs, Span, type Supervisor } from '../subscription.js';
@@ -11,6 +12,7 @@ interface Plan extends Pace {
   settings: KafkaSettings;
   topics: string[];
   group: string;
+  member: string | undefined;
   from: 'earliest' | 'latest';
   handler: KafkaHandler;
 }
@@ -79,6 +81,9 @@ export class Member {
       this.supervisor.ready();
       return this.#stay.ended;
     }
+    // Taking a place keeps its partitions, so a member that would read other ones must not.
+    const { member } = this.plan;
+    if (member) this.#client.groupInstanceId = `${member}-${hash('sha1', String([...found])).slice(0, 8)}`;
     this.#client.topics.trackAll(...found.keys());
     // The first group of a cluster waits for the offsets' topic to be made.
     for (let failures = 0; !this.#stay.signal.aborted; failures++) {

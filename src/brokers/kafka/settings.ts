@@ -1,10 +1,14 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { tlsSettings } from '../tls.js';
 
 const address = z
   .string()
   .regex(/^(?:[\w.-]+|\[[\da-f:.]+\]):\d{1,5}$/i, { error: 'must be host:port', abort: true })
   .refine((text) => URL.canParse(`kafka://${text}`), 'must be host:port');
+
+export const topicName = z
+  .string()
+  .regex(/^(?!\.\.?$|__)[\w.-]{1,249}$/, "must be a topic's name: letters, digits, dots, _ and -, with no ${...}");
 
 /** This module does not load the client, so reading a config file stays quick. */
 export const kafkaSettings = z.strictObject({

@@ -7,8 +7,8 @@ import type { Server } from '../server.js';
 
 export function pipelineRoutes(server: Server): void {
   const { hub, config, loading } = server;
-  hub.pipelines.dialects.set('millrace', ({ name, source }) =>
-    compilePipeline(new Source(`${name}.yaml`, source), '.', loading),
+  hub.pipelines.dialects.set('millrace', ({ name, source }, tenant) =>
+    compilePipeline(new Source(`${name}.yaml`, source), '.', { ...loading, tenant }),
   );
   route(server, {
     method: 'PUT',
