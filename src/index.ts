@@ -1,3 +1,5 @@
+import type { ServeOptions, Serving } from './server/serve.js';
+
 export { z } from 'zod';
 export { type Cleaned, type CleanOptions, clean } from './batch/clean.js';
 export type { CauseGroup, Input, Interruption, Progress, Result, RunOptions, Summary } from './batch/options.js';
@@ -30,3 +32,9 @@ export { parse } from './value/parse.js';
 export { type Document, fromPlain, toPlain, type Value } from './value/plain.js';
 export type { Scope } from './value/scope.js';
 export { stringify } from './value/stringify.js';
+export type { ServeOptions, Serving };
+
+/** Starts a server. Its code is loaded only now, so that a program which just runs batches does not pay for it. */
+export async function serve(options?: ServeOptions): Promise<Serving> {
+  return (await import('./edges/serve.js')).serve(options);
+}

@@ -61,6 +61,7 @@ program
   .option('--host <address>', 'where to listen; any but loopback needs authentication (default: 127.0.0.1)')
   .option('--port <n>', '0 for any that is free (default: 7070)', (text) => (text === '0' ? 0 : wholeNumber(text)))
   .option('--config <file>', 'its settings (default: millrace.yaml, if there is one)')
+  .option('--pipelines <dir>', 'a folder of pipeline files to register at the start')
   .addOption(dataOption())
   .addOption(dbOption())
   .addOption(logLevelOption())

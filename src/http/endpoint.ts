@@ -33,6 +33,8 @@ export interface EndpointSettings extends ConnectionSettings {
   headers?: Pair[];
   query?: Pair[];
   secrets: Secrets;
+  /** Its credentials are not its author's, so no Host header or redirect may take them elsewhere. */
+  entrusted?: boolean | undefined;
   /** Default: true. */
   followRedirects?: boolean | undefined;
   timeoutMs?: number | undefined;
@@ -76,6 +78,7 @@ export class Endpoint {
   /** Kept apart, so that a connection made without the guard never serves a request that needs it. */
   #guarded: Connections | undefined;
   readonly #followsRedirects: boolean;
+  readonly #entrusted: boolean;
 
   constructor(
     public service: Service,
@@ -87,6 +90,7 @@ export class Endpoint {
     this.#query = query;
     this.#connectionSettings = settings;
     this.#followsRedirects = settings.followRedirects ?? true;
+    this.#entrusted = settings.entrusted ?? false;
     if (proxy) basicAuthorization(proxy, secrets);
     const places = urls.map((url, index) => {
       const base = { origin: url.origin, path: url.pathname.replace(/\/+$/, ''), query: url.search.slice(1) };
@@ -172,6 +176,7 @@ export class Endpoint {
       }
       Object.assign(all, headers);
     }
+    if (this.#entrusted) delete all.host;
     const prefix = path.startsWith('/') ? base.path : base.wholePath;
     let target = origin === undefined ? prefix + path : path;
     if (!target.startsWith('/')) target = `/${target}`;
@@ -194,6 +199,7 @@ export class Endpoint {
       let { method, body } = request;
       let headers = Object.entries(request.headers);
       if (url.origin !== request.origin) {
+        if (this.#entrusted && this.secrets.scrub(url.href) !== url.href) break;
         headers = headers.filter(
           ([name]) => name in stepHeaders && name !== 'host' && (name === 'idempotency-key' || !isCredentialName(name)),
         );

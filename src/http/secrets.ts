@@ -29,6 +29,10 @@ export class Secrets {
     this.#add(value, lengthMin.possibleInReply);
   }
 
+  adopt(other: Secrets): void {
+    for (const key of other.#known) this.#add(key.slice(key.indexOf(' ') + 1), Number.parseInt(key, 10));
+  }
+
   /** For messages and rejected replies. */
   scrub(text: string): string {
     return replaceAll(text, this.#inMessages);

@@ -48,8 +48,8 @@ export class Hub {
   readonly strays: Strays;
   readonly backlog: Backlog;
   readonly observers: Observer[] = [];
-  /** Emits each bell that is rung, on this node or another. */
-  readonly bells = new EventEmitter<Record<string, []>>();
+  /** Emits each bell that is rung, on this node or another, with whatever follows a line break in it. */
+  readonly bells = new EventEmitter<Record<string, [detail?: string | undefined]>>();
   #life: { engine: Engine; inbox: Inbox } | undefined;
   #restart: NodeJS.Timeout | undefined;
   #starting: Promise<void> | undefined;
@@ -151,7 +151,7 @@ export class Hub {
       heard: (bell) => {
         if (bell === 'ready') agenda.look();
         else if (bell === 'offered') this.queues.look();
-        else this.bells.emit(bell);
+        else this.bells.emit(...(bell.split('\n', 2) as [string, string?]));
       },
       expelled: (error) => this.engine?.crash(error),
     });

@@ -25,6 +25,7 @@ import { DefinitionError } from './mistakes.js';
 import { loadExport } from './modules.js';
 import { idsOf } from './outline.js';
 import { compilePruning, type Pruning } from './pruning.js';
+import { checkLimits, type Listed, notByApi } from './restrictions.js';
 import { commonKeys, controlKinds, type PipelineSettings, pipelineSchema } from './schema.js';
 import { compileService, type Environment } from './services.js';
 import { Source } from './source.js';
@@ -71,6 +72,16 @@ export interface RunDefaults {
 export interface LoadOptions {
   /** What `${env.NAME}` reads. Default: `process.env`. */
   env?: Environment;
+  /** All that a restricted definition may read of the environment. */
+  listed?: Listed | undefined;
+  /** In place of the definition's own. */
+  name?: string | undefined;
+  /** In place of the disk: the text of a file that `call` may mean, if there is one. */
+  calledText?: ((file: string) => string | undefined) | undefined;
+  /** In place of files: the pipeline that `call` names, or why there is none. */
+  calledPipeline?: ((name: string) => Promise<Pipeline | string>) | undefined;
+  /** The plan will never run, so steps that cannot be built are no mistake. */
+  onlyToShow?: boolean | undefined;
   /** Step kinds of your own. */
   kinds?: readonly StepKind[];
   /** Gives the brokers, each time that a step names one. Without it such steps are checked, but cannot run. */
@@ -83,7 +94,7 @@ export interface LoadOptions {
   allow?: readonly string[] | undefined;
   /** For `s3://` addresses. */
   s3?: S3Settings | undefined;
-  /** The definition is not the operator's own, so it may not reach local files. */
+  /** The definition is not the operator's own, so it reaches no module, local file or variable but the `listed`. */
   restricted?: boolean | undefined;
 }
 
@@ -158,9 +169,15 @@ class Loader {
     this.files.push(source.file);
     const kinds = await this.kinds(source, folder);
     const settings = validate(source, pipelineSchema([...kinds.values()]), value);
-    const name = settings.name ?? basename(source.file, extname(source.file));
+    const name =
+      (callers.length === 0 ? this.options.name : undefined) ??
+      settings.name ??
+      basename(source.file, extname(source.file));
     this.#rootName ??= name;
     const limits = limitsOf(settings);
+    const { env = process.env, restricted } = this.options;
+    const listed: Listed | undefined = restricted ? (this.options.listed ?? new Map()) : undefined;
+    if (restricted) checkLimits(source, limits);
     const outageMs = settings.limits?.outage ?? outageDefaultMs;
     const expressions = new Expressions(
       source,
@@ -171,7 +188,8 @@ class Loader {
       source,
       folder,
       expressions,
-      env: this.options.env ?? process.env,
+      env: listed ? Object.fromEntries(Array.from(listed.keys(), (variable) => [variable, env[variable]])) : env,
+      listed,
       secrets: this.secrets,
       outageMs,
     };
@@ -202,7 +220,7 @@ class Loader {
     };
     const plan = await compilePlan(unit, settings);
     if (settings.source) await checkSource(unit, settings.source.kafka);
-    source.throwMistakes();
+    if (!this.options.onlyToShow) source.throwMistakes();
     return { plan, feed: settings.source, limits };
   }
 
@@ -228,6 +246,7 @@ class Loader {
 
   async #loadExport(source: Source, folder: string, reference: string, at: Path) {
     try {
+      if (this.options.restricted) throw new Error(`${notByApi} cannot load modules`);
       const loaded = await loadExport(reference, folder);
       this.identity.push(loaded.digest);
       this.files.push(...loaded.files);
@@ -239,15 +258,28 @@ class Loader {
   }
 
   async #loadCalled(source: Source, folder: string, reference: string, at: Path, callers: string[]) {
+    const { calledPipeline, calledText, restricted } = this.options;
+    if (calledPipeline || restricted) {
+      const called = (await calledPipeline?.(reference)) ?? `${notByApi} cannot read files`;
+      if (typeof called === 'string') return void source.mistake(at, called);
+      if (called.secrets) this.secrets.adopt(called.secrets);
+      this.identity.push(called.identity);
+      return called.plan;
+    }
     const base = isAbsolute(reference) ? reference : join(folder, reference);
     const candidates = /\.(ya?ml|json)$/.test(base)
       ? [base]
       : ['.yaml', '.yml', '.json'].map((ending) => base + ending);
-    const file = candidates.find((candidate) => existsSync(candidate));
+    const file = candidates.find((candidate) =>
+      calledText ? calledText(candidate) !== undefined : existsSync(candidate),
+    );
     if (file === undefined) source.mistake(at, `there is no pipeline file ${candidates[0]}`);
     else if (callers.includes(resolve(file)))
       source.mistake(at, 'a pipeline cannot call itself, even through another; use a loop');
-    else return (await this.compile(new Source(file, await readText(file)), dirname(file), callers)).plan;
+    else
+      return (
+        await this.compile(new Source(file, calledText?.(file) ?? (await readText(file))), dirname(file), callers)
+      ).plan;
     return undefined;
   }
 }

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Template } from '../expression/template.js';
-import { Endpoint, type Pair } from '../http/endpoint.js';
+import { Endpoint, type EndpointSettings, type Pair } from '../http/endpoint.js';
 import { isCredentialName, type Secrets } from '../http/secrets.js';
 import { lookUpMesosDns, lookUpSrv } from '../services/discovery.js';
 import type { Rate, Service } from '../services/service.js';
@@ -11,6 +11,7 @@ import type { Path } from '../value/path.js';
 import { stringify, toText } from '../value/stringify.js';
 import { broken, type Expressions } from './expressions.js';
 import { nearest } from './mistakes.js';
+import { type Listed, notByApi, objectionToReach, objectionToReads } from './restrictions.js';
 import type { ServiceSettings } from './schema.js';
 import type { Source } from './source.js';
 
@@ -23,6 +24,8 @@ export interface ServiceContext {
   env: Environment;
   secrets: Secrets;
   outageMs: number;
+  /** Given where the definition is restricted. */
+  listed?: Listed | undefined;
 }
 
 /** Reads the settings of one service, the only part of a pipeline that sees the environment. */
@@ -44,7 +47,7 @@ export function compileService(name: string, settings: ServiceSettings, context:
   const pem = (key: 'ca' | 'cert' | 'key') =>
     tls?.[key] === undefined ? undefined : reader.pem(tls[key], ['tls', key]);
   const optional = (text: string | undefined, at: Path) => (text === undefined ? undefined : reader.text(text, at));
-  return new Endpoint(service, {
+  const endpoint: EndpointSettings = {
     urls,
     declared: url !== undefined || discover !== undefined,
     headers: reader.pairs(settings.headers, 'headers'),
@@ -59,7 +62,12 @@ export function compileService(name: string, settings: ServiceSettings, context:
     timeoutMs: settings.timeout,
     retry,
     mistake: (at, message) => reader.mistake(at, message),
-  });
+  };
+  const addresses = endpoint.proxy && urls.length > 0 ? [...urls, endpoint.proxy] : urls;
+  const objection = context.listed && objectionToReach(settings, addresses, reader.variables, context.listed);
+  if (objection) context.source.mistakeInKey(['services', name], objection);
+  endpoint.entrusted = context.listed && reader.variables.size > 0;
+  return new Endpoint(service, endpoint);
 }
 
 type RateSettings = Exclude<ServiceSettings['rate'], undefined | unknown[]>;
@@ -99,6 +107,8 @@ function hasFallback(expression: string): boolean {
 }
 
 class SettingsReader {
+  /** Those that it has read. */
+  readonly variables = new Set<string>();
   #unset = 0;
 
   constructor(
@@ -130,6 +140,10 @@ class SettingsReader {
       if (at.at(-1) === 'key') this.context.secrets.add(value);
       return value;
     }
+    if (this.context.listed) {
+      if (this.#unset === unset) this.mistake(at, `${notByApi} cannot read files, so this must be PEM text`);
+      return undefined;
+    }
     try {
       return readFileSync(resolve(this.context.folder, value), 'utf8');
     } catch (error) {
@@ -144,7 +158,7 @@ class SettingsReader {
   }
 
   #compile(value: Json, at: Path): Omit<Pair, 'name'> {
-    const { expressions, env, secrets } = this.context;
+    const { expressions, env, secrets, listed } = this.context;
     const template = expressions.template(
       value,
       [...this.base, ...at],
@@ -154,6 +168,13 @@ class SettingsReader {
     const variables = template.reads.flatMap(({ path }) =>
       path[0] === 'env' && path.length > 1 ? String(path[1]) : [],
     );
+    const objection = listed && template.reads.length > 0 && objectionToReads(value, at, listed);
+    if (objection) {
+      this.#unset++;
+      this.mistake(at, objection);
+      return { value: () => '', identity: undefined };
+    }
+    for (const variable of variables) this.variables.add(variable);
     const shellStyle = /\$([A-Z][A-Z\d_]+)\b/.exec(typeof value === 'string' ? value : '')?.[1];
     if (shellStyle && env[shellStyle]) {
       this.#unset++;
@@ -168,7 +189,9 @@ class SettingsReader {
         const found = env[variable];
         if (!found) continue;
         values[variable] = found;
-        if (namedAsCredential || isCredentialName(variable)) secrets.add(found);
+        // An address is no secret, and replies rightly link to it.
+        const withheld = listed && !((at[0] === 'url' || at[0] === 'proxy') && /^https?:\/\//.test(found));
+        if (withheld || namedAsCredential || isCredentialName(variable)) secrets.add(found);
         else if (sent) secrets.addPossible(found);
       }
       return template.evaluate({

@@ -57,9 +57,16 @@ export function asProblem(error: unknown, log: Log): Problem {
   return new Problem(500, 'internal', "something went wrong; see the server's log");
 }
 
-export async function readBytes({ raw, headers }: FastifyRequest, bytesMax: number): Promise<Buffer> {
-  const tooLarge = () =>
-    new Problem(413, 'limit.bodySize', `the body is past the limit of ${formatBytes(bytesMax)} (limits.bodySize)`);
+export function pastLimit(limit: string, bytesMax: number): Problem {
+  return new Problem(413, `limit.${limit}`, `the body is past the limit of ${formatBytes(bytesMax)} (limits.${limit})`);
+}
+
+export async function readBytes(
+  { raw, headers }: FastifyRequest,
+  bytesMax: number,
+  limit = 'bodySize',
+): Promise<Buffer> {
+  const tooLarge = () => pastLimit(limit, bytesMax);
   if (Number(headers['content-length']) > bytesMax) throw tooLarge();
   return new Promise<Buffer>((resolve, reject) => {
     const chunks: Buffer[] = [];
@@ -74,8 +81,8 @@ export async function readBytes({ raw, headers }: FastifyRequest, bytesMax: numb
   });
 }
 
-export async function readText(request: FastifyRequest, bytesMax: number): Promise<string> {
-  const bytes = await readBytes(request, bytesMax);
+export async function readText(request: FastifyRequest, bytesMax: number, limit?: string): Promise<string> {
+  const bytes = await readBytes(request, bytesMax, limit);
   try {
     return utf8.decode(bytes);
   } catch {

@@ -13,6 +13,7 @@ import { isObject, type Json } from '../value/json.js';
 import type { Path } from '../value/path.js';
 import { authSchema } from './auth.js';
 import { clusterSettings } from './cluster.js';
+import { envSchema } from './dialect.js';
 import { retentionSettings } from './retention.js';
 import { callbacksSchema } from './routes/callbacks.js';
 import type { Edge } from './server.js';
@@ -20,7 +21,9 @@ import type { Edge } from './server.js';
 const defaultConfigFile = 'millrace.yaml';
 
 const limits = z.strictObject({
-  bodySize: size.prefault('16MB').describe('Of a document or a definition'),
+  bodySize: size.prefault('16MB').describe('Of a document, or any other JSON body'),
+  definitionSize: size.prefault('1MB').describe('Of a pipeline that arrives by API'),
+  blobSize: size.prefault('1GB').describe('Of an uploaded file'),
   backlog: count.default(1_000_000).describe('Jobs that wait for room; those that wait for a time or a message aside'),
 });
 
@@ -31,6 +34,7 @@ const sections = {
     .optional()
     .describe('Where others reach it, if not where it listens'),
   auth: authSchema.optional(),
+  env: envSchema.default({}),
   limits: limits.prefault({}),
   cluster: clusterSettings.prefault({}),
   callbacks: callbacksSchema.prefault({}),
@@ -40,6 +44,7 @@ const sections = {
 };
 
 export type Config = z.output<z.ZodObject<typeof sections>> & {
+  file: string;
   /** What paths in it are relative to. */
   folder: string;
   /** The settings of each edge that it names. */
@@ -57,7 +62,7 @@ export async function loadConfig(named: string | undefined, edges: readonly Edge
   const schema = z.strictObject({ ...sections, edges: z.strictObject(Object.fromEntries(settings)).prefault({}) });
   const value = withVariables(source.value ?? {}, [], source, env);
   source.throwMistakes();
-  return { ...validate(source, schema, value), folder: dirname(source.file) };
+  return { ...validate(source, schema, value), file: source.file, folder: dirname(source.file) };
 }
 
 /** The brokers alone, for a command that needs neither the other sections nor their variables. */

@@ -1,9 +1,13 @@
 import { retention } from './retention.js';
+import { batchRoutes } from './routes/batches.js';
+import { blobRoutes } from './routes/blobs.js';
 import { bulkRoutes } from './routes/bulk.js';
 import { callbackRoutes } from './routes/callbacks.js';
 import { controlRoutes } from './routes/control.js';
+import { eventRoutes } from './routes/events.js';
 import { healthRoutes } from './routes/health.js';
 import { jobRoutes } from './routes/jobs.js';
+import { openApiRoutes } from './routes/openapi.js';
 import { pipelineRoutes } from './routes/pipelines.js';
 import { queueRoutes } from './routes/queues.js';
 import { searchRoutes } from './routes/search.js';
@@ -17,7 +21,11 @@ export const features: readonly Feature[] = [
   pipelineRoutes,
   jobRoutes,
   controlRoutes,
+  batchRoutes,
+  blobRoutes,
+  eventRoutes,
   tokenRoutes,
+  openApiRoutes,
   searchRoutes,
   bulkRoutes,
   queueRoutes,

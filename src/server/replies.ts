@@ -130,6 +130,7 @@ export const outlineStep = z.object({
 export const pipelineSummary = z.object({ name: z.string(), version: z.int(), dialect: z.string(), createdAt: time });
 
 export const pipeline = pipelineSummary.extend({
+  version: z.int().optional().describe("A run's has none"),
   source: z.string().optional().describe('Less its secrets; absent where it cannot run here'),
   broken: z.string().optional().describe('Why it cannot run here'),
   steps: z.array(outlineStep),

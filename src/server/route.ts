@@ -22,6 +22,8 @@ export interface Route<Params = unknown, Query = unknown, Body = unknown> {
   role: Role | readonly Role[] | 'anyone';
   params?: z.ZodType<Params>;
   query?: z.ZodType<Query>;
+  /** The headers that it reads, for the document. */
+  headers?: readonly string[];
   /** For a JSON body; none at all counts as `{}`. */
   body?: z.ZodType<Body>;
   /** For any other: its media types. The handler reads `request.raw` itself. */

@@ -8,6 +8,7 @@ import { createApp } from './app.js';
 import { isLoopback } from './auth.js';
 import { ServerBrokers } from './brokers/service.js';
 import { loadConfig } from './config.js';
+import { registerFolder } from './dialect.js';
 import { authFor, loopbackGuard } from './exposure.js';
 import { features } from './features.js';
 import type { Edge, Server } from './server.js';
@@ -22,6 +23,8 @@ export interface ServeOptions extends LoadOptions {
   port?: number | undefined;
   /** Default: `millrace.yaml`, if there is one. */
   config?: string | undefined;
+  /** A folder of pipeline files, which are trusted as those of `run` are. */
+  pipelines?: string | undefined;
   data?: string | undefined;
   /** A PostgreSQL URL. Servers with the same one work together. */
   db?: string | undefined;
@@ -74,6 +77,7 @@ export async function startServer(options: ServeOptions, edges: readonly Edge[])
     await app.listen({ host, port, backlog: 4096 });
     url = `http://${host.includes(':') ? `[${host}]` : host}:${(app.server.address() as AddressInfo).port}`;
     server.url = config.url?.replace(/\/+$/, '') ?? url;
+    if (options.pipelines !== undefined) await registerFolder(server, options.pipelines);
     for (const hook of server.beforeStart) await hook();
     await hub.start();
     for (const hook of server.onStart) await hook();

@@ -53,7 +53,8 @@ export class Retention {
       const dropped = yield* rows<{
         id: number;
       }>(sql`DELETE FROM batches WHERE lineage IS NULL AND created_at < ${before}
-        AND size IS NOT NULL AND NOT EXISTS (SELECT 1 FROM jobs WHERE batch_id = batches.id AND position >= 0) RETURNING id`);
+        AND status <> 'receiving' AND NOT EXISTS (SELECT 1 FROM jobs WHERE batch_id = batches.id AND position >= 0) RETURNING id`);
+      yield sql`DELETE FROM rejects WHERE batch_id ${oneOf(dropped.map(({ id }) => id))}`;
       yield sql`DELETE FROM counts WHERE batch_id ${oneOf(dropped.map(({ id }) => id))}`;
     });
   }

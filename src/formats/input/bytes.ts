@@ -18,9 +18,8 @@ export class FileBytes {
     return this.position < this.size ? this.position / this.size : 1;
   }
 
-  async *unpacked(): AsyncGenerator<Buffer> {
-    const { head, chunks } = await peek(this.read());
-    yield* isGzip(head) ? unzipped(chunks) : chunks;
+  unpacked(): AsyncGenerator<Buffer> {
+    return unpacked(this.read());
   }
 
   async close(): Promise<void> {
@@ -41,6 +40,12 @@ export class FileBytes {
       throw new Damage(`the file cannot be read (${messageOf(cause)})`, undefined, { cause });
     }
   }
+}
+
+/** The bytes, unpacked if they are gzipped. */
+export async function* unpacked(source: AsyncGenerator<Buffer>): AsyncGenerator<Buffer> {
+  const { head, chunks } = await peek(source);
+  yield* isGzip(head) ? unzipped(chunks) : chunks;
 }
 
 async function* unzipped(packed: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {

@@ -62,6 +62,7 @@ export function controlRoutes(server: Server): void {
     url: '/v1/jobs/:id/signals/:name',
     summary: 'Send a signal, which is kept until a step awaits it',
     params: params.extend({ name: z.string().min(1) }),
+    headers: ['Idempotency-Key'],
     body: template,
     async handle({ params: { id, name }, body, caller, request }) {
       const key = idempotencyKeyOf(request);
@@ -73,6 +74,7 @@ export function controlRoutes(server: Server): void {
     ...shared,
     url: '/v1/jobs/:id/notes',
     summary: "Add a note to a job's record",
+    headers: ['Idempotency-Key'],
     body: template,
     async handle({ params: { id }, body: note, caller, request }) {
       return {

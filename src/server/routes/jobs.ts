@@ -20,7 +20,7 @@ const tasks = given.wholeNumber(0, 10_000).default(tasksDefault).describe('How m
 const valueSize = size.optional().describe('Such as 4KB. A larger value is shown as {"$omitted": true}');
 const params = z.object({ id: z.string() });
 
-function present(record: JobRecord | undefined): JobRecord {
+export function present(record: JobRecord | undefined): JobRecord {
   if (!record) throw new Problem(404, 'unknown', 'there is no such job');
   return record;
 }
@@ -122,6 +122,7 @@ function submitRoute(server: Server): void {
       label: given.labels.optional(),
       tasks,
     }),
+    headers: ['Idempotency-Key', 'traceparent', 'tracestate'],
     body: given.document,
     replies: { 200: replies.job, 202: replies.job },
     async handle({ params, query, body: input, caller, request, reply }) {

@@ -15,17 +15,27 @@ export const jobsSchema = `
   ) STRICT;
   CREATE UNIQUE INDEX pipelines_by_name ON pipelines (tenant, name, version);
 
-  -- A server's batch has a size once all of it has arrived. The other columns are a run's.
+  -- A server's batch has a size once all of it has arrived, and may be named by an idempotency key.
+  -- The other columns are a run's.
   CREATE TABLE batches (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     pipeline_id INTEGER NOT NULL,
     status TEXT NOT NULL,
     created_at INTEGER NOT NULL,
     size INTEGER,
+    request_key TEXT UNIQUE,
     lineage INTEGER,
     inputs TEXT,
     input_digest TEXT,
     steps_digest TEXT
+  ) STRICT;
+
+  -- The records of a server's batch that held no document.
+  CREATE TABLE rejects (
+    batch_id INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    body TEXT NOT NULL,
+    PRIMARY KEY (batch_id, position)
   ) STRICT;
 
   -- Written when a job starts, ends, changes its status or leaves memory. A step only appends to the journal.
