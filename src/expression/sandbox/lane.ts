@@ -1,7 +1,5 @@
 import type { Message, Outcome, Request } from './protocol.js';
-import { SandboxThread, sandboxBroken, watchdogGraceMs } from './thread.js';
-
-const timerMsMax = 2 ** 31 - 1;
+import { SandboxThread, sandboxBroken, timerMsMax, watchdogGraceMs } from './thread.js';
 
 export interface Job {
   request(): Request;

@@ -2,7 +2,7 @@ import { availableParallelism } from 'node:os';
 import { type Job, Lane } from './lane.js';
 import type { Outcome, Request } from './protocol.js';
 
-const lanesMax = Math.min(4, Math.max(2, availableParallelism()));
+export const lanesMax = Math.min(4, Math.max(2, availableParallelism()));
 /** Sending ahead keeps a thread at work while the main thread is too busy to read its replies. */
 const jobsPerLaneMax = 8;
 

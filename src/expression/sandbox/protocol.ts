@@ -15,6 +15,26 @@ export interface Request extends RunLimits {
   input: string;
   clock: number;
   seed: string;
+  /** `source` is a `HostedProgram`, `input` is the JSON that it takes, and its clock runs. */
+  hosted?: boolean | undefined;
+}
+
+/** What a hosted program can do beyond computing. */
+export interface Host {
+  /** Blocks until the caller answers. */
+  ask(question: unknown): unknown;
+  /** A new global scope, as a function that runs code in it and gives the value of the last statement. */
+  openScope(): (code: string, name: string) => unknown;
+}
+
+/** The outer function runs once, and each run starts from the state that it left. It must ask nothing. */
+export type HostedProgram = (host: Host) => (input: unknown) => unknown;
+
+/** To an `ask` message. Without `json`, the run is to stop. */
+export interface Answer {
+  json?: string | undefined;
+  /** The wait does not count toward the time limit. */
+  untimed?: boolean | undefined;
 }
 
 /** The scope, with the corrections that plain JSON cannot carry. */
@@ -41,6 +61,7 @@ export type Outcome =
 export type Message =
   | { kind: 'ready' }
   | { kind: 'broken'; reason: string }
+  | { kind: 'ask'; json: string; leftMs: number }
   /** `spent`: the thread is damaged or holds much memory, answers nothing more, and must be replaced. */
   | { kind: 'reply'; outcome: Outcome; spent: boolean };
 
@@ -48,4 +69,6 @@ export interface ThreadData {
   port: MessagePort;
   /** Counts the messages sent, so that a blocked caller can wait for the next. */
   sent: Int32Array;
+  /** The same for answers, which the thread waits for. */
+  answered: Int32Array;
 }

@@ -4,45 +4,74 @@ import { QuickJSFFI } from '@jitl/quickjs-wasmfile-release-sync/ffi';
 import {
   type EmscriptenModuleLoader,
   newQuickJSWASMModuleFromVariant,
+  type QuickJSContext,
   type QuickJSEmscriptenModule,
   type QuickJSHandle,
 } from 'quickjs-emscripten-core';
 import { messageOf } from '../../value/fault.js';
 import { nestingMax } from '../../value/limits.js';
 import { scopeNames } from '../../value/scope.js';
+import { installGlobals } from './guest/globals.js';
 import { installExactJson } from './guest/json.js';
 import { createRunner } from './guest/runner.js';
 import { createWriter } from './guest/writer.js';
 import { Heap, type Snapshot } from './heap.js';
-import type { Outcome, Request } from './protocol.js';
+import type { Answer, Outcome, Request } from './protocol.js';
+import { Scopes } from './scopes.js';
 
 const stackBytes = 1024 * 1024;
 const programsMax = 100;
 /** Memory never shrinks, so a thread that has grown past this is replaced. */
 const keptBytesMax = 96 * 1024 * 1024;
 
+interface Program {
+  snapshot: Snapshot;
+  /** Those that it opened before the snapshot. */
+  scopes: readonly QuickJSContext[];
+}
+
 /**
  * Starts QuickJS in this thread, which must do nothing else. Every run begins by copying back the memory as it was
  * just after its source was compiled. So no run sees a trace of another, and no handle ever needs freeing.
  */
-export async function openRealm(): Promise<(request: Request) => { outcome: Outcome; spent: boolean }> {
+export async function openRealm(
+  ask: (json: string, leftMs: number) => Answer,
+): Promise<(request: Request) => { outcome: Outcome; spent: boolean }> {
   const heap = new Heap();
   const context = await openContext(heap);
-  let clock = 0;
+  const scopes = new Scopes(context.runtime);
+  let clock = () => 0;
   let deadline = Number.POSITIVE_INFINITY;
   // QuickJS asks this thread's Date for the time and the time zone.
-  Date.now = () => clock;
+  Date.now = () => clock();
   Date.prototype.getTimezoneOffset = () => 0;
   context.runtime.setMaxStackSize(stackBytes);
   context.runtime.setInterruptHandler(() => heap.exhausted || performance.now() > deadline);
 
   const evalCode = (code: string) => context.evalCode(code, 'sandbox', { type: 'global' }).unwrap();
-  // The runner comes first, so that it keeps the faster built-in JSON functions for itself.
-  const runner = evalCode(`(${createRunner})(${JSON.stringify(scopeNames)}, (${createWriter})(${nestingMax}))`);
-  evalCode(`(${installExactJson})(${JSON.stringify(randomUUID())})`);
+  const bridge = context.newObject();
+  const provide = (name: string, code: Parameters<typeof context.newFunction>[1]) =>
+    context.setProp(bridge, name, context.newFunction(name, code));
+  provide('openScope', () => context.newNumber(scopes.open()));
+  provide('evaluate', (scope, json) => scopes.evaluate(context.getNumber(scope), context.getString(json)));
+  provide('ask', (question) => {
+    const askedAt = performance.now();
+    const { json, untimed }: Answer = askedAt > deadline ? {} : ask(context.getString(question), deadline - askedAt);
+    if (untimed) deadline += performance.now() - askedAt;
+    if (json !== undefined) return context.newString(json);
+    deadline = 0;
+    throw new Error('the run is over');
+  });
+  const mark = JSON.stringify(randomUUID());
+  const setUp = JSON.stringify(`(random) => { (${installGlobals})(random); (${installExactJson})(${mark}); }`);
+  const makeRunner = evalCode(
+    `(bridge) => (${createRunner})(${JSON.stringify(scopeNames)}, (${createWriter})(${nestingMax}), ${setUp}, bridge)`,
+  );
+  const runner = context.callFunction(makeRunner, context.undefined, bridge).unwrap();
   const [compile, execute] = [context.getProp(runner, 'compile'), context.getProp(runner, 'execute')];
+  const executeHosted = context.getProp(runner, 'executeHosted');
   const pristine = heap.snapshot();
-  const programs = new Map<string, Snapshot>();
+  const programs = new Map<string, Program>();
 
   /** Text crosses as JSON both ways, because a C string can hold neither NUL nor a lone surrogate. */
   function call(target: QuickJSHandle, ...texts: string[]): string | undefined {
@@ -52,14 +81,15 @@ export async function openRealm(): Promise<(request: Request) => { outcome: Outc
     return result.error ? undefined : context.getString(result.value);
   }
 
-  function compiled(source: string): Snapshot {
+  function compiled({ source, hosted }: Request): Program {
     let program = programs.get(source);
     if (!program) {
       deadline = Number.POSITIVE_INFINITY;
       heap.wipe();
       heap.restore(pristine);
-      call(compile, JSON.stringify(source));
-      program = heap.snapshot();
+      scopes.begin([]);
+      call(compile, JSON.stringify([source, hosted]));
+      program = { snapshot: heap.snapshot(), scopes: scopes.all };
       if (programs.size === programsMax) programs.delete(programs.keys().next().value as string);
     }
     // Moved to the end, so that the first is the least recently used.
@@ -69,11 +99,15 @@ export async function openRealm(): Promise<(request: Request) => { outcome: Outc
   }
 
   function evaluate(request: Request): Outcome {
-    heap.restore(compiled(request.source), request.memoryBytes);
-    clock = request.clock;
-    deadline = performance.now() + request.timeMs;
+    const program = compiled(request);
+    heap.restore(program.snapshot, request.memoryBytes);
+    scopes.begin(program.scopes);
+    const startedAt = performance.now();
+    clock = () => request.clock + (request.hosted ? Math.trunc(performance.now() - startedAt) : 0);
+    deadline = startedAt + request.timeMs;
     const seed = createHash('sha256').update(request.seed).digest('hex');
-    const reply = call(execute, request.input, seed, String(request.documentBytes));
+    const reply = call(request.hosted ? executeHosted : execute, request.input, seed, String(request.documentBytes));
+    scopes.end();
     if (heap.exhausted) return { kind: 'limit', limit: 'memory' };
     if (performance.now() > deadline) return { kind: 'limit', limit: 'time' };
     return readReply(reply, request.documentBytes);
@@ -92,7 +126,15 @@ export async function openRealm(): Promise<(request: Request) => { outcome: Outc
 
   // WebAssembly is compiled on first use, which must not count toward anybody's time limit.
   const input = '{"variables":{},"longIntegers":[],"absent":[]}';
-  evaluate({ source: '() => [{ a: 1 }]', input, clock, seed: '', timeMs: 1e6, memoryBytes: 1e8, documentBytes: 1e3 });
+  evaluate({
+    source: '() => [{ a: 1 }]',
+    input,
+    clock: 0,
+    seed: '',
+    timeMs: 1e6,
+    memoryBytes: 1e8,
+    documentBytes: 1e3,
+  });
   return run;
 }
 

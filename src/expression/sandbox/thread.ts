@@ -1,9 +1,11 @@
 import { createRequire } from 'node:module';
-import { MessageChannel, type MessagePort, receiveMessageOnPort, Worker } from 'node:worker_threads';
-import type { Message, Request, ThreadData } from './protocol.js';
+import { MessageChannel, type MessagePort, Worker } from 'node:worker_threads';
+import { receiveCounted, sendCounted } from './channel.js';
+import type { Answer, Message, Request, ThreadData } from './protocol.js';
 
 /** The sandbox stops itself at the time limit. This long after it, it is stuck in a built-in and is killed. */
 export const watchdogGraceMs = 250;
+export const timerMsMax = 2 ** 31 - 1;
 /** Roomy enough that QuickJS reaches its own stack limit first. */
 const stackSizeMb = 64;
 
@@ -12,10 +14,11 @@ export class SandboxThread {
   readonly worker: Worker;
   readonly port: MessagePort;
   private readonly sent = new Int32Array(new SharedArrayBuffer(4));
+  private readonly answered = new Int32Array(new SharedArrayBuffer(4));
 
   constructor() {
     const { port1, port2 } = new MessageChannel();
-    const workerData: ThreadData = { port: port2, sent: this.sent };
+    const workerData: ThreadData = { port: port2, sent: this.sent, answered: this.answered };
     // Always the built file, because Node.js 20 cannot run the TypeScript that tests import.
     const file = createRequire(import.meta.url).resolve('#dist/expression/sandbox/worker.js');
     this.port = port1;
@@ -38,14 +41,11 @@ export class SandboxThread {
 
   /** The next message, blocking for at most this long. */
   receive(waitMs: number): Message | undefined {
-    const deadline = performance.now() + waitMs;
-    for (;;) {
-      const seen = Atomics.load(this.sent, 0);
-      const received = receiveMessageOnPort(this.port);
-      const leftMs = deadline - performance.now();
-      if (received || leftMs <= 0) return received?.message;
-      Atomics.wait(this.sent, 0, seen, leftMs);
-    }
+    return receiveCounted(this.port, this.sent, waitMs);
+  }
+
+  answer(answer: Answer): void {
+    sendCounted(this.port, this.answered, answer);
   }
 
   stop(): void {

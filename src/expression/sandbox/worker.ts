@@ -1,20 +1,24 @@
 // The sandbox thread's entry point.
 import { workerData } from 'node:worker_threads';
 import { messageOf } from '../../value/fault.js';
-import type { Message, Request, ThreadData } from './protocol.js';
+import { receiveCounted, sendCounted } from './channel.js';
+import type { Answer, Message, Request, ThreadData } from './protocol.js';
 
-const { port, sent }: ThreadData = workerData;
+const { port, sent, answered }: ThreadData = workerData;
 
 function send(message: Message): void {
-  port.postMessage(message);
-  Atomics.add(sent, 0, 1);
-  Atomics.notify(sent, 0);
+  sendCounted(port, sent, message);
+}
+
+function ask(json: string, leftMs: number): Answer {
+  send({ kind: 'ask', json, leftMs });
+  return receiveCounted(port, answered, Number.POSITIVE_INFINITY) as Answer;
 }
 
 try {
   // Imported here so that a failure to load reaches a caller that is blocked and sees no events.
   const { openRealm } = await import('./realm.js');
-  const run = await openRealm();
+  const run = await openRealm(ask);
   let spent = false;
   port.on('message', (request: Request) => {
     if (spent) return;

@@ -1,23 +1,27 @@
 import type { Path } from '../../../value/path.js';
-import type { Input, Outcome } from '../protocol.js';
+import type { Host, HostedProgram, Input, Outcome } from '../protocol.js';
 import type { Writer } from './writer.js';
 
+/** The thread's functions. Text crosses as JSON. */
+export interface Bridge {
+  ask(json: string): string;
+  openScope(): number;
+  evaluate(scope: number, codeAndNameJson: string): unknown;
+}
+
 /** Sets up the globals, and gives what the thread calls. Runs inside QuickJS, so it can import nothing. */
-export function createRunner(scopeNames: readonly string[], write: Writer) {
+export function createRunner(scopeNames: readonly string[], write: Writer, setUpSource: string, bridge: Bridge) {
   const { parse, stringify } = JSON;
   const globals = globalThis as Record<string, unknown>;
   const messageLengthMax = 2000;
-  let program: () => unknown;
+  type Program = (input?: unknown) => unknown;
+  let program: Program;
   let seed = '';
   let state: Uint32Array | undefined;
 
   // Globals rather than parameters, so that a script may declare a `result` or `item` of its own.
   for (const name of scopeNames) globals[name] = undefined;
-  const ignore = () => {};
-  globals.console = { log: ignore, debug: ignore, info: ignore, warn: ignore, error: ignore };
-  // Without this accessor, `__proto__` is a key like any other.
-  Reflect.deleteProperty(Object.prototype, '__proto__');
-  Math.random = () => ((nextWord() >>> 5) * 2 ** 26 + (nextWord() >>> 6)) / 2 ** 53;
+  const random = () => ((nextWord() >>> 5) * 2 ** 26 + (nextWord() >>> 6)) / 2 ** 53;
 
   /** Marsaglia's xorshift128. */
   function nextWord(): number {
@@ -54,10 +58,27 @@ export function createRunner(scopeNames: readonly string[], write: Writer) {
     return { kind: 'thrown', name, message: message.slice(0, messageLengthMax), stack };
   }
 
+  function setUp(evaluate: (code: string, name: string) => unknown): void {
+    (evaluate(setUpSource, 'sandbox') as (random: () => number) => void)(random);
+  }
+
+  const host: Host = {
+    ask: (question) => parse(bridge.ask(stringify(question))),
+    openScope() {
+      const scope = bridge.openScope();
+      const evaluate = (code: string, name: string) => bridge.evaluate(scope, stringify([code, name]));
+      setUp(evaluate);
+      return evaluate;
+    },
+  };
+  const evaluateHere = globals.eval as (source: string) => unknown;
+  setUp(evaluateHere);
+
   return {
     compile(sourceJson: string): void {
       try {
-        program = (globals.eval as (source: string) => () => unknown)(parse(sourceJson));
+        const [source, hosted] = parse(sourceJson);
+        program = hosted ? (evaluateHere(source) as HostedProgram)(host) : (evaluateHere(source) as Program);
       } catch (error) {
         program = () => {
           throw error;
@@ -70,6 +91,14 @@ export function createRunner(scopeNames: readonly string[], write: Writer) {
         load(parse(inputJson));
         const { outcome, json } = write(program(), Number(lengthMax));
         return `${stringify(outcome)}\n${json}`;
+      } catch (error) {
+        return `${stringify(describe(error))}\n`;
+      }
+    },
+    executeHosted(inputJson: string, seedHex: string): string {
+      seed = seedHex;
+      try {
+        return `{"kind":"value"}\n${stringify(program(parse(inputJson))) ?? ''}`;
       } catch (error) {
         return `${stringify(describe(error))}\n`;
       }
