@@ -19,9 +19,14 @@ rmSync('dist', { recursive: true, force: true });
 execFileSync(process.execPath, ['node_modules/typescript/bin/tsc', '--emitDeclarationOnly'], { stdio: 'inherit' });
 
 const { metafile } = await build({
-  entryPoints: ['cli/main', 'index', 'testing', 'expression/sandbox/worker', 'steps/extract/reader'].map(
-    (entry) => `src/${entry}.ts`,
-  ),
+  entryPoints: [
+    'cli/main',
+    'index',
+    'testing',
+    'expression/sandbox/worker',
+    'edges/document-worker/index',
+    'steps/extract/reader',
+  ].map((entry) => `src/${entry}.ts`),
   outdir: 'dist',
   outbase: 'src',
   chunkNames: 'chunks/[name]-[hash]',
@@ -40,6 +45,18 @@ const { metafile } = await build({
   lineLimit: 200,
   plugins: [englishOnly],
   metafile: true,
+  logLevel: 'warning',
+});
+
+// What runs in the sandbox beside Document Workers' scripts is one text that imports nothing.
+await build({
+  entryPoints: ['src/edges/document-worker/scripts/guest/main.ts'],
+  outdir: 'dist',
+  outbase: 'src',
+  bundle: true,
+  globalName: 'guest',
+  target: 'es2023',
+  minifyWhitespace: true,
   logLevel: 'warning',
 });
 

@@ -6,14 +6,14 @@ export type { CauseGroup, Input, Interruption, Progress, Result, RunOptions, Sum
 export { UsageError } from './batch/options.js';
 export { run } from './batch/run.js';
 export { type BrokerSettings, Brokers } from './brokers/brokers.js';
-export { loadPipeline } from './edges/load.js';
+export { definePipeline, loadPipeline } from './edges/load.js';
 export type { Action, Call, ItemOutcomes } from './engine/action.js';
 export type { StepTally } from './engine/tally.js';
 export type { Wait } from './engine/waits.js';
 export { InputError } from './formats/read.js';
 export { OutputError } from './formats/write.js';
 export { AddressGuard, AllowListError } from './http/guard.js';
-export { type DefineOptions, definePipeline } from './pipeline/define.js';
+export type { DefineOptions } from './pipeline/define.js';
 export type { PipelineDefinition, StepDefinition } from './pipeline/definition.js';
 export type { LoadOptions, Pipeline, RunDefaults } from './pipeline/load.js';
 export { DefinitionError, type Mistake } from './pipeline/mistakes.js';

@@ -14,6 +14,7 @@ const scenarios = [
   'million',
   'large',
   'mixedemotions',
+  'document-worker',
   'index',
 ];
 const runners = ['bare', 'millrace', 'bullmq', 'restate'];

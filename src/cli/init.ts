@@ -1,5 +1,6 @@
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
+import { edgeKinds } from '../edges/load.js';
 import { jsonSchemaOf } from '../pipeline/json-schema.js';
 import { builtInKinds } from '../steps/built-in.js';
 import { printable } from './terminal.js';
@@ -42,7 +43,7 @@ const documents = [
 export async function initCommand(folder: string): Promise<void> {
   const files = {
     'pipeline.yaml': pipeline,
-    'pipeline.schema.json': jsonSchemaOf(builtInKinds),
+    'pipeline.schema.json': jsonSchemaOf([...builtInKinds, ...edgeKinds()]),
     'docs.jsonl': documents.map((document) => `${JSON.stringify(document)}\n`).join(''),
     '.gitignore': '.millrace/\n',
   };

@@ -115,6 +115,26 @@ program
   .addOption(dataOption())
   .action(async (target, flags) => (await import('./backup.js')).backupCommand(target, flags));
 
+program
+  .command('document-worker')
+  .description('be a CAF Document Worker: answer the request on standard input, or serve over HTTP or RabbitMQ')
+  .argument('[module]', 'a worker; without one, only the scripts of a request act')
+  .option('--storage <dir>', "the workers' shared folder (default: CAF_WORKER_DATASTORE_PATH)")
+  .option('--allow <address>', "let a script's URL name this private host:port or CIDR range", several)
+  .option('--env <name>', 'let scripts read this environment variable', several)
+  .option('--script-timeout <time>', 'for all the scripts of one task (default: 10s)')
+  .addOption(new Option('--check', 'only check a document file against the schema').conflicts(['port', 'amqp']))
+  .addOption(new Option('--port <n>', 'serve over HTTP; 0 takes any free port').conflicts('amqp'))
+  .option('--host <host>', 'the address to listen on (default: 127.0.0.1)')
+  .option('--amqp <url>', 'take tasks from this RabbitMQ')
+  .option('--queue <name>', 'the input queue (default: CAF_WORKER_INPUT_QUEUE)')
+  .option('--output-queue <name>', 'where replies go')
+  .option('--failure-queue <name>', 'where replies with new failures go')
+  .action(async (module, flags) => {
+    const { documentWorkerCommand } = await import('../edges/document-worker/command.js');
+    process.exitCode = await documentWorkerCommand(module, flags, (text) => console.error(printable(text)));
+  });
+
 // Each request's body takes a slice of this pool, and a new pool costs more than a few slices.
 Buffer.poolSize = 128 * 1024;
 // With nowhere to complain to, a run should still finish.

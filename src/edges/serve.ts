@@ -1,10 +1,11 @@
 import { type ServeOptions, type Serving, startServer } from '../server/serve.js';
 import type { Edge } from '../server/server.js';
 import { conductor } from './conductor/edge.js';
+import { edgeKinds } from './load.js';
 
 const edges: readonly Edge[] = [conductor];
 
 /** Starts a server, with the edges that its config names. */
 export function serve(options: ServeOptions = {}): Promise<Serving> {
-  return startServer(options, edges);
+  return startServer({ ...options, kinds: [...edgeKinds(), ...(options.kinds ?? [])] }, edges);
 }
