@@ -17,6 +17,7 @@ import { envSchema } from './dialect.js';
 import { retentionSettings } from './retention.js';
 import { callbacksSchema } from './routes/callbacks.js';
 import type { Edge } from './server.js';
+import { webhooksSchema } from './webhooks/settings.js';
 
 const defaultConfigFile = 'millrace.yaml';
 
@@ -38,6 +39,7 @@ const sections = {
   limits: limits.prefault({}),
   cluster: clusterSettings.prefault({}),
   callbacks: callbacksSchema.prefault({}),
+  webhooks: webhooksSchema.prefault({}),
   retention: retentionSettings.optional(),
   kafka: kafkaSettings.optional(),
   amqp: amqpSettings.optional(),

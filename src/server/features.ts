@@ -15,6 +15,7 @@ import { strayRoutes } from './routes/strays.js';
 import { taskRoutes } from './routes/tasks.js';
 import { tokenRoutes } from './routes/tokens.js';
 import type { Feature } from './server.js';
+import { webhooks } from './webhooks/feature.js';
 
 /** What every server has, added in this order. */
 export const features: readonly Feature[] = [
@@ -32,6 +33,7 @@ export const features: readonly Feature[] = [
   taskRoutes,
   callbackRoutes,
   strayRoutes,
+  webhooks,
   healthRoutes,
   retention,
   (server) => server.brokers.attach(server),

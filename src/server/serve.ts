@@ -1,6 +1,7 @@
 import type { AddressInfo } from 'node:net';
 import { type LevelWithSilent, pino } from 'pino';
 import { Hub } from '../hub/hub.js';
+import { Outbox } from '../outbox/outbox.js';
 import type { LoadOptions } from '../pipeline/load.js';
 import { defaultDataFolder, openStore } from '../store/open.js';
 import { Access } from './access.js';
@@ -55,6 +56,7 @@ export async function startServer(options: ServeOptions, edges: readonly Edge[])
   const server: Server = {
     brokers: new ServerBrokers(hub, config),
     ...{ app, hub, config, log, access, loading: { env, kinds }, routes: [], url: '' },
+    outbox: new Outbox(database, log),
     ...{ beforeStart: [], onStart: [], onStop: [], afterStop: [] },
   };
   // The port is taken first, so that a server which cannot listen starts no job.

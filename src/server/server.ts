@@ -2,6 +2,7 @@ import type { FastifyInstance } from 'fastify';
 import type * as z from 'zod';
 import type { Hub } from '../hub/hub.js';
 import type { Log } from '../hub/log.js';
+import type { Outbox } from '../outbox/outbox.js';
 import type { LoadOptions } from '../pipeline/load.js';
 import type { Access } from './access.js';
 import type { ServerBrokers } from './brokers/service.js';
@@ -12,6 +13,8 @@ import type { Route } from './route.js';
 export interface Server {
   readonly app: FastifyInstance;
   readonly hub: Hub;
+  /** Add subscriptions to it before the server starts. */
+  readonly outbox: Outbox;
   readonly config: Config;
   readonly log: Log;
   readonly access: Access;
