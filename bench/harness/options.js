@@ -13,6 +13,7 @@ const scenarios = [
   'loop',
   'million',
   'large',
+  'download',
   'mixedemotions',
   'document-worker',
   'index',

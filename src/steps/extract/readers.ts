@@ -3,17 +3,25 @@ import { markedEncoding } from '../../formats/input/encoding.js';
 import { Fault } from '../../value/fault.js';
 import type { Kind, Order } from './protocol.js';
 
+/** What PDF.js only warns of even when it is strict, though text is lost by it. */
+const lossWarning = /(?:Invalid stream|Filter ".*" is not supported|loadFont - ).*/;
+
 /** Each gives the text page by page. */
 export const readers: Record<Kind, (order: Order) => AsyncIterable<string>> = {
   async *pdf({ bytes, lenient }) {
     const { getDocumentProxy } = await import('unpdf');
     // Left to itself, PDF.js passes over what it cannot read, and text would be missing without a word.
-    const pdf = await getDocumentProxy(new Uint8Array(bytes), { verbosity: 0, stopAtErrors: !lenient });
+    let loss: string | undefined;
+    console.warn = (warning) => {
+      loss ??= lossWarning.exec(warning)?.[0];
+    };
+    const pdf = await getDocumentProxy(new Uint8Array(bytes), { verbosity: 1, stopAtErrors: !lenient });
     try {
       for (let number = 1; number <= pdf.numPages; number++) {
         const page = await pdf.getPage(number);
         const { items } = await page.getTextContent();
         page.cleanup();
+        if (loss && !lenient) throw new Error(loss);
         yield items.map((item) => ('str' in item ? item.str + (item.hasEOL ? '\n' : '') : '')).join('');
       }
     } finally {
