@@ -3,8 +3,8 @@ import { markedEncoding } from '../../formats/input/encoding.js';
 import { Fault } from '../../value/fault.js';
 import type { Kind, Order } from './protocol.js';
 
-/** What PDF.js only warns of even when it is strict, though text is lost by it. */
-const lossWarning = /(?:Invalid stream|Filter ".*" is not supported|loadFont - ).*/;
+/** What PDF.js only logs even when it is strict, though text is lost by it. */
+const lossWarning = /(?:Invalid stream|Filter ".*" is not supported|loadFont - |(?:Unknown block type|Bad encoding) in flate).*/;
 
 /** Each gives the text page by page. */
 export const readers: Record<Kind, (order: Order) => AsyncIterable<string>> = {
@@ -12,16 +12,17 @@ export const readers: Record<Kind, (order: Order) => AsyncIterable<string>> = {
     const { getDocumentProxy } = await import('unpdf');
     // Left to itself, PDF.js passes over what it cannot read, and text would be missing without a word.
     let loss: string | undefined;
-    console.warn = (warning) => {
-      loss ??= lossWarning.exec(warning)?.[0];
+    const listen = (line: string) => {
+      loss ??= lossWarning.exec(line)?.[0];
     };
-    const pdf = await getDocumentProxy(new Uint8Array(bytes), { verbosity: 1, stopAtErrors: !lenient });
+    Object.assign(console, { warn: listen, info: listen });
+    const pdf = await getDocumentProxy(new Uint8Array(bytes), { verbosity: 5, stopAtErrors: !lenient });
     try {
       for (let number = 1; number <= pdf.numPages; number++) {
         const page = await pdf.getPage(number);
         const { items } = await page.getTextContent();
         page.cleanup();
-        if (loss && !lenient) throw new Error(loss);
+        if (loss && !lenient) throw new Error(`${loss}; "lenient" passes over that`);
         yield items.map((item) => ('str' in item ? item.str + (item.hasEOL ? '\n' : '') : '')).join('');
       }
     } finally {
