@@ -4,7 +4,8 @@ import { Fault } from '../../value/fault.js';
 import type { Kind, Order } from './protocol.js';
 
 /** What PDF.js only logs even when it is strict, though text is lost by it. */
-const lossWarning = /(?:Invalid stream|Filter ".*" is not supported|loadFont - |(?:Unknown block type|Bad encoding) in flate).*/;
+const lossWarning =
+  /(?:Invalid stream|Filter ".*" is not supported|loadFont - |(?:Unknown block type|Bad encoding) in flate).*/;
 
 /** Each gives the text page by page. */
 export const readers: Record<Kind, (order: Order) => AsyncIterable<string>> = {
