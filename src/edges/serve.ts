@@ -7,5 +7,5 @@ const edges: readonly Edge[] = [conductor];
 
 /** Starts a server, with the edges that its config names. */
 export function serve(options: ServeOptions = {}): Promise<Serving> {
-  return startServer({ ...options, kinds: [...edgeKinds(), ...(options.kinds ?? [])] }, edges);
+  return startServer(options, edges, edgeKinds);
 }

@@ -14,6 +14,7 @@ import type { Path } from '../value/path.js';
 import { authSchema } from './auth.js';
 import { clusterSettings } from './cluster.js';
 import { envSchema } from './dialect.js';
+import { fetchSettings } from './fetching.js';
 import { retentionSettings } from './retention.js';
 import { callbacksSchema } from './routes/callbacks.js';
 import type { Edge } from './server.js';
@@ -36,6 +37,7 @@ const sections = {
     .describe('Where others reach it, if not where it listens'),
   auth: authSchema.optional(),
   env: envSchema.default({}),
+  fetch: fetchSettings.prefault({}),
   limits: limits.prefault({}),
   cluster: clusterSettings.prefault({}),
   callbacks: callbacksSchema.prefault({}),

@@ -64,6 +64,8 @@ export async function registerFolder(server: Server, folder: string): Promise<vo
   const found = new Map<string, Written & { context: { file: string } }>();
   for (const entry of (await readdir(folder)).sort()) {
     const file = join(folder, entry);
+    if (/\.conf$/i.test(entry))
+      server.log.warn({}, `${file} is passed over: a server takes only YAML and JSON pipelines`);
     if (!/\.(?:ya?ml|json)$/.test(entry) || notPipelines.test(entry) || resolve(file) === resolve(server.config.file))
       continue;
     const source = await readText(file);
@@ -81,19 +83,27 @@ export async function registerFolder(server: Server, folder: string): Promise<vo
   for (const written of found.values()) await server.hub.pipelines.register(defaultTenant, written);
 }
 
-function compileFile({ loading }: Server, file: string, text: string, calledText: LoadOptions['calledText']) {
-  return compilePipeline(new Source(file, text), dirname(file), { ...loading, tenant: defaultTenant, calledText });
+function loadingIn({ loading, kindsIn }: Server, folder: string): LoadOptions {
+  return { ...loading, kinds: [...kindsIn(folder), ...(loading.kinds ?? [])] };
+}
+
+function compileFile(server: Server, file: string, text: string, calledText: LoadOptions['calledText']) {
+  return compilePipeline(new Source(file, text), dirname(file), {
+    ...loadingIn(server, dirname(file)),
+    tenant: defaultTenant,
+    calledText,
+  });
 }
 
 async function compileRestricted(
-  { loading, config }: Server,
+  server: Server,
   { name, source }: Pick<Written, 'name' | 'source'>,
   tenant: string,
   find: (name: string) => Promise<Version | undefined>,
   onlyToShow = false,
 ): Promise<Pipeline> {
   const listed = new Map<string, string[]>();
-  for (const [variable, given] of Object.entries(onlyToShow ? {} : config.env)) {
+  for (const [variable, given] of Object.entries(onlyToShow ? {} : server.config.env)) {
     if (Array.isArray(given)) listed.set(variable, given);
     else if (given.tenants?.includes(tenant) ?? true) listed.set(variable, given.origins);
   }
@@ -102,7 +112,7 @@ async function compileRestricted(
     const found = await find(called);
     return found?.pipeline ?? found?.broken ?? `there is no pipeline "${called}"; register it first`;
   };
-  const options = { ...loading, tenant, name, restricted: true, listed, calledPipeline, onlyToShow };
+  const options = { ...loadingIn(server, '.'), tenant, name, restricted: true, listed, calledPipeline, onlyToShow };
   const pipeline = await compilePipeline(new Source(`${name}.yaml`, source), '.', options);
   let steps = 0;
   for (const _ of nodesOf(pipeline.plan)) {

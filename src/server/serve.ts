@@ -17,7 +17,7 @@ import type { Edge, Server } from './server.js';
 export const defaultPort = 7070;
 const graceMs = 20_000;
 
-export interface ServeOptions extends LoadOptions {
+export interface ServeOptions extends Pick<LoadOptions, 'env' | 'kinds'> {
   /** Default: 127.0.0.1. */
   host?: string | undefined;
   /** Default: 7070; 0 for any that is free. */
@@ -40,7 +40,11 @@ export interface Serving {
 }
 
 /** Resolves when the server is ready. */
-export async function startServer(options: ServeOptions, edges: readonly Edge[]): Promise<Serving> {
+export async function startServer(
+  options: ServeOptions,
+  edges: readonly Edge[],
+  kindsIn: Server['kindsIn'],
+): Promise<Serving> {
   const { host = '127.0.0.1', port = defaultPort, data = defaultDataFolder, env = process.env, kinds } = options;
   const config = await loadConfig(options.config, edges, env);
   const auth = authFor(host, config.auth, env);
@@ -55,7 +59,7 @@ export async function startServer(options: ServeOptions, edges: readonly Edge[])
   const access = new Access(auth, database, log);
   const server: Server = {
     brokers: new ServerBrokers(hub, config),
-    ...{ app, hub, config, log, access, loading: { env, kinds }, routes: [], url: '' },
+    ...{ app, hub, config, log, access, kindsIn, loading: { env, kinds, ...config.fetch }, routes: [], url: '' },
     outbox: new Outbox(database, log),
     ...{ beforeStart: [], onStart: [], onStop: [], afterStop: [] },
   };

@@ -4,6 +4,7 @@ import type { Hub } from '../hub/hub.js';
 import type { Log } from '../hub/log.js';
 import type { Outbox } from '../outbox/outbox.js';
 import type { LoadOptions } from '../pipeline/load.js';
+import type { StepKind } from '../steps/kind.js';
 import type { Access } from './access.js';
 import type { ServerBrokers } from './brokers/service.js';
 import type { Config } from './config.js';
@@ -21,6 +22,8 @@ export interface Server {
   readonly brokers: ServerBrokers;
   /** What pipelines are compiled with. A feature may add to it until the server starts. */
   readonly loading: LoadOptions;
+  /** The step kinds that edges add, for a definition whose relative paths start from this folder. */
+  readonly kindsIn: (folder: string) => StepKind[];
   /** The native API, as `route` has declared it. */
   readonly routes: Route[];
   /** Where others reach it. Known once it listens. */

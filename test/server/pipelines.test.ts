@@ -13,6 +13,7 @@ const calling = (pipeline) => ({
     { id: 'inner', call: { pipeline }, into: '.' },
   ],
 });
+const fetching = { steps: [{ id: 'get', fetch: { url: '${doc.url}' }, into: 'file' }] };
 const marker =
   "import { writeFileSync } from 'node:fs'; writeFileSync('loaded', ''); export default () => ({ own: true });";
 
@@ -121,6 +122,19 @@ test('a definition from the API reaches no module, file or unlisted variable, an
   await server.register('p', using({ query: { k: '${env.NLP}' } }, { path: '/away' }));
   expect((await server.submit('p', {}, '?wait=30s')).status).toBe('failed');
   expect(other.calls).toEqual([]);
+});
+
+test("a document's private address is fetched only where the config allows it, and a local file never by API", async () => {
+  const [open, closed] = [await startStub(() => 'open'), await startStub(() => 'closed')];
+  const project = createProject({ 'note.txt': 'local', 'p/own.json': fetching });
+  project.write('millrace.yaml', { fetch: { allow: [new URL(open.url).host, `file://${project.folder}`] } });
+  const server = await startServer({}, { project, flags: ['--pipelines', 'p'] });
+  await server.register('sent', fetching);
+  const outcome = async (name, url) => (await server.submit(name, { url }, '?wait=30s')).status;
+  const local = `file://${project.path('note.txt')}`;
+  expect([await outcome('sent', open.url), await outcome('own', local)]).toEqual(['completed', 'completed']);
+  expect([await outcome('sent', closed.url), await outcome('sent', local)]).toEqual(['failed', 'failed']);
+  expect(closed.calls).toEqual([]);
 });
 
 test("a run's jobs are shown, and its modules are not loaded", async () => {
