@@ -8,10 +8,10 @@ import { createScratch, removeScratch, scratchIsInMemory } from './harness/scrat
 
 const options = parseOptions(process.argv.slice(2));
 
-// Isolation would keep this scenario from installing its server, or reaching a given one.
-const indexAlone = options.scenarios.join() === 'index';
+// Isolation would keep these scenarios from installing their servers, or reaching a given one.
+const ownServersOnly = options.scenarios.every((name) => name === 'index' || name === 'kafka');
 
-if (!isIsolated() && !indexAlone) {
+if (!isIsolated() && !ownServersOnly) {
   installPeers(options);
   if (canIsolate()) process.exit(await rerunIsolated());
 }

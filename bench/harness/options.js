@@ -17,6 +17,7 @@ const scenarios = [
   'mixedemotions',
   'document-worker',
   'index',
+  'kafka',
 ];
 const runners = ['bare', 'millrace', 'bullmq', 'restate'];
 

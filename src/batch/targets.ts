@@ -1,4 +1,4 @@
-import { fstatSync, realpathSync, type Stats, statSync } from 'node:fs';
+import { type BigIntStats, fstatSync, realpathSync, type Stats, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { databasePath } from '../store/sqlite/database.js';
 import { type RunOptions, UsageError } from './options.js';
@@ -62,10 +62,11 @@ export function refuseOverwrite(
 
 /** The same for every way to one regular file, also one that is yet to be made. */
 function identify(target: unknown): string | undefined {
-  const idOf = (found: Stats) => (found.isFile() ? `${found.dev}:${found.ino}` : undefined);
+  const idOf = (found: Stats | BigIntStats) => (found.isFile() ? `${Number(found.dev)}:${Number(found.ino)}` : undefined);
   if (typeof target !== 'string') {
     const descriptor = (target as { fd?: unknown } | undefined)?.fd;
-    return typeof descriptor === 'number' ? idOf(fstatSync(descriptor)) : undefined;
+    // After a plain stat of a pipe, Node's next import follows no link, and a linked node_modules loads twice.
+    return typeof descriptor === 'number' ? idOf(fstatSync(descriptor, { bigint: true })) : undefined;
   }
   const place = statOf(target) ? target : futurePlace(target);
   const found = statOf(place);

@@ -7,6 +7,8 @@ export const headerNames = {
   replyTo: 'reply-to',
   idempotencyKey: 'idempotency-key',
   contentType: 'content-type',
+  /** Of a request: `{job, pipeline, step, leaseMs}` as JSON. */
+  task: 'millrace-task',
   /** Of a reply that is not the result: `progress`, `retry` or `fail`. */
   outcome: 'millrace-outcome',
 } as const;

@@ -1,8 +1,9 @@
+import { startServer } from '../support/serve.js';
 import { inspect } from 'node:util';
 import { expect, test } from 'vitest';
 import { KafkaProducer } from '../../src/brokers/kafka/producer.js';
 import { describeWithOwn } from '../support/servers.js';
-import { closedAfter, freshName, kafkaAt, numbers, until } from './support.js';
+import { closedAfter, freshName, configured, kafkaAt, kafkaService, numbers, until } from './support.js';
 
 describeWithOwn('kafka', 'a guarded or failing Kafka', (server) => {
   const login = (mechanism, password = server.details.password) => ({
@@ -35,6 +36,23 @@ describeWithOwn('kafka', 'a guarded or failing Kafka', (server) => {
       expect(inspect(await attempt, { depth: null })).not.toContain('not-the-password');
     }
   });
+
+  test("serves a step through the config's TLS and SASL, and spares its attempts in an outage", async () => {
+    const kafka = kafkaAt(server.url);
+    const [requests, replies] = await Promise.all([kafka.topic(), kafka.topic()]);
+    const sasl = login('scram-sha-512', '${env.KAFKA_PASSWORD}');
+    const files = configured({ kafka: { brokers: [server.details.secure], tls: { ca: 'ca.pem' }, sasl } });
+    const millrace = await startServer({ ...files, 'ca.pem': server.details.cert }, { env: { KAFKA_PASSWORD: server.details.password } });
+    const ask = { id: 'ask', kafka: { topic: requests, reply: { topic: replies } }, retry: { attempts: 1 }, into: 'answer' };
+    await millrace.register('p', { steps: [ask] });
+    kafkaService(kafka, requests, replies, ({ body }, reply) => reply(body.n));
+    expect((await millrace.submit('p', { n: 1 }, '?wait=60s')).document.answer).toBe(1);
+    await server.kill();
+    const jobs = await Promise.all(numbers(20).map((n) => millrace.submit('p', { n })));
+    await until(() => expect(millrace.running.stderr).toContain(`kafka topic ${requests}`));
+    await server.restart();
+    for (const [n, { id }] of jobs.entries()) expect((await millrace.ended(id)).document.answer).toBe(n);
+  }, 240_000);
 
   test('carries on after a crash, and loses nothing', async () => {
     const kafka = kafkaAt(server.url);

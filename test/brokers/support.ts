@@ -1,3 +1,5 @@
+import { consumeAmqp } from '../../src/brokers/amqp/consumer.js';
+import { AmqpPublisher } from '../../src/brokers/amqp/publisher.js';
 import { randomUUID } from 'node:crypto';
 import { Admin } from '@platformatic/kafka';
 import { onTestFinished, vi } from 'vitest';
@@ -90,3 +92,16 @@ export const configured = (config) => ({ 'millrace.yaml': JSON.stringify(config)
 export const straysOf = async (server) => (await server.ok('GET', '/v1/strays')).strays.reverse();
 export const jobsOf = (server, pipeline, more = '') =>
   server.ok('GET', `/v1/jobs?pipeline=${pipeline}&limit=1000${more}`);
+
+/** A service on a queue, which it makes. Gives the requests so far, each with a function that replies to it. */
+export async function amqpService(url, queue, answer = async (_request) => {}) {
+  const publisher = closedAfter(new AmqpPublisher({ url }));
+  const seen = [];
+  const handle = (delivery) => {
+    const { replyTo: routingKey, correlationId } = delivery;
+    seen.push({ ...delivery, reply: (value) => publisher.publish({ routingKey, correlationId, body: textOf(value) }) });
+    return answer(seen.at(-1));
+  };
+  await closedAfter(consumeAmqp({ url }, { queue, declare: true }, handle)).ready;
+  return seen;
+}

@@ -55,7 +55,7 @@ export function streamSink(stream: NodeJS.WritableStream): Sink {
     if (failure === undefined) stream.off('error', onError);
   };
   // Standard output ignores a short write to a file, which would cut the output silently on a full disk.
-  const isRedirected = stream === process.stdout && process.stdout.fd === 1 && fstatSync(1).isFile();
+  const isRedirected = stream === process.stdout && process.stdout.fd === 1 && fstatSync(1, { bigint: true }).isFile();
   const write = async (bytes: Buffer) => {
     if (isRedirected) return writeFileSync(1, bytes);
     const error = failure ?? (await new Promise((resolve) => stream.write(bytes, resolve)));

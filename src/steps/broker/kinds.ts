@@ -112,7 +112,11 @@ async function build(broker: BrokerName, settings: Settings, context: StepContex
     for (const [name, text] of Object.entries(call.trace ?? {})) if (text) all[name] ??= text;
     const header = replying?.route.header;
     if (header && token) putMember(all, header, token);
-    if (broker === 'kafka' && reply) all[headerNames.replyTo] ??= reply.channel;
+    if (broker === 'kafka' && reply) all[headerNames.replyTo] = reply.channel;
+    if (reply) {
+      const { id: job, pipeline } = call.scope.job as JsonObject;
+      all[headerNames.task] = JSON.stringify({ job, pipeline, step: context.id, leaseMs: reply.lease });
+    }
     const properties = message.properties && {
       ...{ ...message.properties, messageId: call.key },
       ...{ replyTo: reply?.channel, correlationId: token },

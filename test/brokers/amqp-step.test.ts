@@ -1,0 +1,46 @@
+import { expect, test } from 'vitest';
+import { createProject } from '../support/project.js';
+import { startServer } from '../support/serve.js';
+import { describeWith } from '../support/servers.js';
+import { amqpService, configured, freshName, numbers, straysOf, until } from './support.js';
+
+describeWith('rabbitmq', 'the amqp step', (url) => {
+  const files = configured({ amqp: { url } });
+  const asking = (queue, reply, more = {}) => ({ steps: [{ id: 'ask', amqp: { queue, reply }, into: 'answer', ...more }] });
+
+  test('matches by correlationId or a field, through a crash, and keeps the rest as strays', async () => {
+    const [requests, replies, server] = [freshName(), freshName(), await startServer(files)];
+    await server.register('byId', asking(requests, { queue: replies }));
+    await server.register('byField', asking(requests, { queue: replies, match: { field: 'of.n', value: '${doc.n}' } }));
+    const seen = await amqpService(url, requests);
+    const jobs = await Promise.all(numbers(10).map((n) => server.submit(n % 2 ? 'byId' : 'byField', { n })));
+    await until(() => expect(seen).toHaveLength(10));
+    expect(seen[0]).toMatchObject({ replyTo: replies, contentType: 'application/json', deliveryMode: 2 });
+    await server.kill();
+    await seen[0].reply('not JSON');
+    for (const { reply, body } of seen.toReversed()) await reply({ of: JSON.parse(body) });
+    await server.start();
+    for (const [n, { id }] of jobs.entries()) expect((await server.ended(id)).document.answer).toEqual({ of: { n: `${n}` } });
+    await seen[1].reply({ again: true });
+    await until(async () => expect((await straysOf(server)).map(({ text }) => text)).toEqual(['not JSON', '{"again":true}']));
+  });
+
+  test('spares attempts while its queue is missing', async () => {
+    const [requests, server] = [freshName(), await startServer(files)];
+    await server.register('p', asking(requests, { queue: freshName() }, { retry: { attempts: 1 } }));
+    const { id } = await server.submit('p');
+    await until(() => expect(server.running.stderr).toContain(`no queue is named ${requests}`));
+    await amqpService(url, requests, ({ reply }) => reply(1));
+    expect(await server.ended(id)).toMatchObject({ status: 'completed', tasks: [{ attempt: 1 }] });
+  });
+
+  test('publishes from a run, and refuses headers that route', async () => {
+    const queue = freshName();
+    const seen = await amqpService(url, queue);
+    const step = (more) => ({ steps: [{ id: 'tell', amqp: { queue, ...more } }] });
+    const project = createProject({ ...files, 'pipeline.yaml': step({}), 'docs.jsonl': [{ n: 1 }], 'cc.yaml': step({ headers: { CC: 'x' } }) });
+    expect((await project.run()).code).toBe(0);
+    await until(() => expect(seen.map(({ body }) => String(body))).toEqual(['{"n":1}']));
+    expect(await project.millrace(['check', 'cc.yaml'])).toMatchObject({ code: 2, stderr: expect.stringContaining('use an exchange') });
+  });
+});
