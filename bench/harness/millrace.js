@@ -5,7 +5,9 @@ import { fileURLToPath } from 'node:url';
 import { endedBadly } from './children.js';
 import { startMeasuredNode } from './measure.js';
 
-const main = resolve(process.env.MILLRACE_MAIN ?? fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url)));
+export const main = resolve(
+  process.env.MILLRACE_MAIN ?? fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url)),
+);
 
 /**
  * Starts `millrace run` with default settings. Its data and output lie in `folder`,

@@ -53,7 +53,10 @@ function startMillrace(address, name, folder) {
     { id: 'tell', kafka: { topic: `${name}.out`, value: '${steps.ask}' } },
   ];
   mkdirSync(join(folder, 'pipelines'));
-  writeFileSync(join(folder, 'pipelines/bench.json'), JSON.stringify({ source: { kafka: { topic: `${name}.in` } }, steps }));
+  writeFileSync(
+    join(folder, 'pipelines/bench.json'),
+    JSON.stringify({ source: { kafka: { topic: `${name}.in` } }, steps }),
+  );
   writeFileSync(join(folder, 'millrace.yaml'), JSON.stringify({ kafka: { brokers: [address] } }));
   return startMeasuredNode([main, 'serve', '--port', '0', '--pipelines', 'pipelines'], { folder });
 }
@@ -67,9 +70,12 @@ async function measure(address, count, start) {
   await admin.createTopics({ topics, partitions: 1 });
   const service = startChild(process.execPath, [relayProgram, address, name, 'service']);
   const arrived = new Set();
-  const reader = await brokers.consume({ broker: 'kafka', channels: [topics[3]], group: name, onTrouble() {} }, async (all) => {
-    for (const { value } of all) arrived.add(JSON.parse(value).id);
-  });
+  const reader = await brokers.consume(
+    { broker: 'kafka', channels: [topics[3]], group: name, onTrouble() {} },
+    async (all) => {
+      for (const { value } of all) arrived.add(JSON.parse(value).id);
+    },
+  );
   const values = Array.from({ length: count + 1 }, (_, id) => JSON.stringify(documentOf(id)));
   try {
     return await withScratch(async (folder) => {

@@ -62,7 +62,8 @@ export function refuseOverwrite(
 
 /** The same for every way to one regular file, also one that is yet to be made. */
 function identify(target: unknown): string | undefined {
-  const idOf = (found: Stats | BigIntStats) => (found.isFile() ? `${Number(found.dev)}:${Number(found.ino)}` : undefined);
+  const idOf = (found: Stats | BigIntStats) =>
+    found.isFile() ? `${Number(found.dev)}:${Number(found.ino)}` : undefined;
   if (typeof target !== 'string') {
     const descriptor = (target as { fd?: unknown } | undefined)?.fd;
     // After a plain stat of a pipe, Node's next import follows no link, and a linked node_modules loads twice.

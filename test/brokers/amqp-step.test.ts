@@ -6,7 +6,9 @@ import { amqpService, configured, freshName, numbers, straysOf, until } from './
 
 describeWith('rabbitmq', 'the amqp step', (url) => {
   const files = configured({ amqp: { url } });
-  const asking = (queue, reply, more = {}) => ({ steps: [{ id: 'ask', amqp: { queue, reply }, into: 'answer', ...more }] });
+  const asking = (queue, reply, more = {}) => ({
+    steps: [{ id: 'ask', amqp: { queue, reply }, into: 'answer', ...more }],
+  });
 
   test('matches by correlationId or a field, through a crash, and keeps the rest as strays', async () => {
     const [requests, replies, server] = [freshName(), freshName(), await startServer(files)];
@@ -20,9 +22,12 @@ describeWith('rabbitmq', 'the amqp step', (url) => {
     await seen[0].reply('not JSON');
     for (const { reply, body } of seen.toReversed()) await reply({ of: JSON.parse(body) });
     await server.start();
-    for (const [n, { id }] of jobs.entries()) expect((await server.ended(id)).document.answer).toEqual({ of: { n: `${n}` } });
+    for (const [n, { id }] of jobs.entries())
+      expect((await server.ended(id)).document.answer).toEqual({ of: { n: `${n}` } });
     await seen[1].reply({ again: true });
-    await until(async () => expect((await straysOf(server)).map(({ text }) => text)).toEqual(['not JSON', '{"again":true}']));
+    await until(async () =>
+      expect((await straysOf(server)).map(({ text }) => text)).toEqual(['not JSON', '{"again":true}']),
+    );
   });
 
   test('spares attempts while its queue is missing', async () => {
@@ -38,9 +43,17 @@ describeWith('rabbitmq', 'the amqp step', (url) => {
     const queue = freshName();
     const seen = await amqpService(url, queue);
     const step = (more) => ({ steps: [{ id: 'tell', amqp: { queue, ...more } }] });
-    const project = createProject({ ...files, 'pipeline.yaml': step({}), 'docs.jsonl': [{ n: 1 }], 'cc.yaml': step({ headers: { CC: 'x' } }) });
+    const project = createProject({
+      ...files,
+      'pipeline.yaml': step({}),
+      'docs.jsonl': [{ n: 1 }],
+      'cc.yaml': step({ headers: { CC: 'x' } }),
+    });
     expect((await project.run()).code).toBe(0);
     await until(() => expect(seen.map(({ body }) => String(body))).toEqual(['{"n":1}']));
-    expect(await project.millrace(['check', 'cc.yaml'])).toMatchObject({ code: 2, stderr: expect.stringContaining('use an exchange') });
+    expect(await project.millrace(['check', 'cc.yaml'])).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('use an exchange'),
+    });
   });
 });

@@ -1,9 +1,9 @@
-import { startServer } from '../support/serve.js';
 import { inspect } from 'node:util';
 import { expect, test } from 'vitest';
 import { KafkaProducer } from '../../src/brokers/kafka/producer.js';
+import { startServer } from '../support/serve.js';
 import { describeWithOwn } from '../support/servers.js';
-import { closedAfter, freshName, configured, kafkaAt, kafkaService, numbers, until } from './support.js';
+import { closedAfter, configured, freshName, kafkaAt, kafkaService, numbers, until } from './support.js';
 
 describeWithOwn('kafka', 'a guarded or failing Kafka', (server) => {
   const login = (mechanism, password = server.details.password) => ({
@@ -42,8 +42,16 @@ describeWithOwn('kafka', 'a guarded or failing Kafka', (server) => {
     const [requests, replies] = await Promise.all([kafka.topic(), kafka.topic()]);
     const sasl = login('scram-sha-512', '${env.KAFKA_PASSWORD}');
     const files = configured({ kafka: { brokers: [server.details.secure], tls: { ca: 'ca.pem' }, sasl } });
-    const millrace = await startServer({ ...files, 'ca.pem': server.details.cert }, { env: { KAFKA_PASSWORD: server.details.password } });
-    const ask = { id: 'ask', kafka: { topic: requests, reply: { topic: replies } }, retry: { attempts: 1 }, into: 'answer' };
+    const millrace = await startServer(
+      { ...files, 'ca.pem': server.details.cert },
+      { env: { KAFKA_PASSWORD: server.details.password } },
+    );
+    const ask = {
+      id: 'ask',
+      kafka: { topic: requests, reply: { topic: replies } },
+      retry: { attempts: 1 },
+      into: 'answer',
+    };
     await millrace.register('p', { steps: [ask] });
     kafkaService(kafka, requests, replies, ({ body }, reply) => reply(body.n));
     expect((await millrace.submit('p', { n: 1 }, '?wait=60s')).document.answer).toBe(1);

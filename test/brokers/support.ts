@@ -1,8 +1,8 @@
-import { consumeAmqp } from '../../src/brokers/amqp/consumer.js';
-import { AmqpPublisher } from '../../src/brokers/amqp/publisher.js';
 import { randomUUID } from 'node:crypto';
 import { Admin } from '@platformatic/kafka';
 import { onTestFinished, vi } from 'vitest';
+import { consumeAmqp } from '../../src/brokers/amqp/consumer.js';
+import { AmqpPublisher } from '../../src/brokers/amqp/publisher.js';
 import { consumeKafka } from '../../src/brokers/kafka/consumer.js';
 import { KafkaProducer } from '../../src/brokers/kafka/producer.js';
 

@@ -5,7 +5,12 @@ const [address, name, role] = process.argv.slice(2);
 const brokers = new Brokers({ kafka: { brokers: [address] } });
 
 function forward(from, to, idOf) {
-  const consuming = { broker: 'kafka', channels: [`${name}.${from}`], group: `${name}.${from}.${role}`, onTrouble() {} };
+  const consuming = {
+    broker: 'kafka',
+    channels: [`${name}.${from}`],
+    group: `${name}.${from}.${role}`,
+    onTrouble() {},
+  };
   const publish = (message) =>
     brokers.publish('kafka', {
       channel: `${name}.${to}`,
