@@ -21,7 +21,9 @@ export function savingBlobs(
 ): OutputWriter {
   const names = new Set<string>();
   return {
-    ...output,
+    writeFailed: (cells, error) => output.writeFailed(cells, error),
+    flush: () => output.flush(),
+    discard: () => output.discard(),
     write(document) {
       collectNames(document, names);
       return output.write(document);

@@ -89,6 +89,14 @@ test('the blobs that the output names lie beside it, and no others', async () =>
   expect(await saved()).toEqual({ [`${sha256('b')}.md`]: 'b', notes: 'mine' });
 });
 
+test('a table has its blobs too, and a row for a failed file', async () => {
+  const project = createProject({ 'in/a.md': 'a', 'in/b.pdf': 'not one' });
+  const steps = [{ id: 'read', extract: { file: '${doc.file}' } }];
+  await runIn(project, { steps }, { input: project.path('in'), output: project.path('out.csv') });
+  expect(project.text('out.csv')).toMatch(/^path,file,error\na\.md,.*\nb\.pdf,,.*damaged/);
+  expect(project.text(`out.csv.blobs/${sha256('a')}.md`)).toBe('a');
+});
+
 test('a failure names its file', async () => {
   const project = createProject({ 'in/a.pdf': 'not one', 'in/b.md': 'b' });
   const summary = await runIn(
