@@ -22,6 +22,7 @@ const { metafile } = await build({
   entryPoints: [
     'cli/main',
     'index',
+    'client/index',
     'testing',
     'expression/sandbox/worker',
     'edges/document-worker/index',

@@ -1,17 +1,20 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
-import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
+import { Command, CommanderError, Option } from 'commander';
+import { several, wholeNumber } from './arguments.js';
+import { addClientCommands } from './client-commands.js';
 import { printable } from './terminal.js';
 
 /** Mistakes of the caller's, as opposed to bugs, which keep their stack. */
-const refusals = ['DefinitionError', 'UsageError', 'InputError', 'OutputError', 'StoreError', 'AllowListError'];
-
-function wholeNumber(text: string): number {
-  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('It must be a whole number above 0.');
-  return Number(text);
-}
-
-const several = (text: string, earlier: string[] = []) => [...earlier, text];
+const refusals = [
+  'DefinitionError',
+  'UsageError',
+  'InputError',
+  'OutputError',
+  'StoreError',
+  'AllowListError',
+  'ApiError',
+];
 
 const dataOption = () => new Option('--data <dir>', 'the folder for progress and results').default('.millrace');
 const dbOption = () =>
@@ -66,6 +69,8 @@ program
   .addOption(dbOption())
   .addOption(logLevelOption())
   .action(async (flags) => (await import('./serve.js')).serveCommand(flags));
+
+addClientCommands(program);
 
 program
   .command('token')

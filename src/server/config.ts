@@ -16,7 +16,6 @@ import { clusterSettings } from './cluster.js';
 import { envSchema } from './dialect.js';
 import { fetchSettings } from './fetching.js';
 import { retentionSettings } from './retention.js';
-import { callbacksSchema } from './routes/callbacks.js';
 import type { Edge } from './server.js';
 import { webhooksSchema } from './webhooks/settings.js';
 
@@ -40,7 +39,6 @@ const sections = {
   fetch: fetchSettings.prefault({}),
   limits: limits.prefault({}),
   cluster: clusterSettings.prefault({}),
-  callbacks: callbacksSchema.prefault({}),
   webhooks: webhooksSchema.prefault({}),
   retention: retentionSettings.optional(),
   kafka: kafkaSettings.optional(),

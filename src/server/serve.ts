@@ -65,7 +65,7 @@ export async function startServer(
   };
   // The port is taken first, so that a server which cannot listen starts no job.
   let early: (() => void)[] | undefined = [];
-  const guard = isLoopback(host) ? loopbackGuard([config.url ?? [], config.callbacks.url ?? []].flat()) : undefined;
+  const guard = isLoopback(host) ? loopbackGuard(config.url ? [config.url] : []) : undefined;
   app.addHook('onRequest', ({ raw }, _reply, next) => {
     const refusal = guard?.(raw);
     if (early && !refusal) early.push(next);

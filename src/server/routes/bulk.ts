@@ -14,6 +14,8 @@ export const bulkOutcome = z.object({
   refusals: z.array(z.object({ id: z.string(), detail: z.string() })).describe('The first 100'),
 });
 
+export type BulkOutcome = z.output<typeof bulkOutcome>;
+
 export function bulkRoutes(server: Server): void {
   for (const action of controlActions) {
     route(server, {

@@ -10,13 +10,6 @@ import type { Server } from '../server.js';
 import { readCallback } from './callbacks-body.js';
 import { checkedProgress } from './tasks.js';
 
-export const callbacksSchema = z.strictObject({
-  url: z
-    .url({ protocol: /^https?$/ })
-    .optional()
-    .describe('Where services reach this server, if not at the address that it listens on'),
-});
-
 interface Form {
   suffix: string;
   summary: string;
@@ -40,8 +33,7 @@ const forms: Form[] = [
 export function callbackRoutes(server: Server): void {
   const { config } = server;
   const callbacks = new Callbacks(server.hub);
-  server.loading.callbackUrl = (seed) =>
-    `${(config.callbacks.url ?? server.url).replace(/\/+$/, '')}/v1/callbacks/${callbacks.tokenOf(seed)}`;
+  server.loading.callbackUrl = (seed) => `${server.url}/v1/callbacks/${callbacks.tokenOf(seed)}`;
   for (const { suffix, summary, reportOf } of forms) {
     for (const method of ['POST', 'PUT'] as const) {
       route(server, {

@@ -94,6 +94,8 @@ export const jobPage = z.object({
   next: z.string().nullable().describe('Pass it as `after` for the next page'),
 });
 
+export type JobPage = z.output<typeof jobPage>;
+
 export const searchQuery = queryOf({
   ...filterFields,
   limit: z.coerce.number<string>().int().min(0).max(1000).default(50),

@@ -15,6 +15,10 @@ const stray = z.object({
   base64: z.string().optional().describe('Any other body'),
 });
 
+const page = z.object({ strays: z.array(stray), next: z.int().nullable() });
+
+export type StrayPage = z.output<typeof page>;
+
 export function strayRoutes(server: Server): void {
   route(server, {
     method: 'GET',
@@ -25,7 +29,7 @@ export function strayRoutes(server: Server): void {
       limit: z.coerce.number().int().min(1).max(100).default(20),
       after: z.coerce.number().int().min(1).optional().describe('The `next` of the page before'),
     }),
-    replies: { 200: z.object({ strays: z.array(stray), next: z.int().nullable() }) },
+    replies: { 200: page },
     async handle({ query: { limit, after }, caller }) {
       const found = await server.hub.strays.list(caller.tenants, limit + 1, after);
       const strays = found.slice(0, limit).map(({ at, job, body, ...rest }) => {

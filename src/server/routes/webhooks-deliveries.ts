@@ -23,6 +23,8 @@ const shown = z.object({
   error: z.string().optional().describe('Of the last attempt that failed'),
 });
 
+export type DeliveryReply = z.output<typeof shown>;
+
 const job = z
   .string()
   .refine((key) => idOfKey(key) !== undefined, "must be a job's id")

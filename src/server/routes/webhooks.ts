@@ -25,6 +25,9 @@ const shown = z.object({
   dead: z.int(),
 });
 
+export type WebhookReply = z.output<typeof shown>;
+export type WebhookRequest = z.input<typeof webhookSchema>;
+
 const secret = z.object({ secret: z.string() });
 
 export const webhookParams = z.object({ id: z.string() });

@@ -1,0 +1,52 @@
+import { UsageError } from '../batch/options.js';
+import type { Client, Handler, WorkOptions } from '../client/index.js';
+import { loadExport } from '../pipeline/modules.js';
+import { messageOf } from '../value/fault.js';
+import type { Json } from '../value/json.js';
+import { toPlain, type Value } from '../value/plain.js';
+import { clientOf, type RemoteFlags } from './remote.js';
+import { printable } from './terminal.js';
+import type { StepFlags } from './worker-steps.js';
+
+/** For blobs. The queue itself is tried for as long as it takes. */
+const retryForMs = 60_000;
+/** A launcher such as npx passes on the Ctrl-C that the terminal has sent already. */
+const echoedSignalMs = 300;
+
+type Flags = RemoteFlags & StepFlags & WorkOptions;
+
+/** What brings tasks to a handler and takes its results away. */
+interface Transport {
+  /** Settles when it has stopped, or cannot go on. */
+  done: Promise<void>;
+  stop(graceMs?: number): unknown;
+}
+
+const say = (message: string) => console.error(printable(message));
+
+export async function workerCommand(queue: string, step: string, flags: Flags): Promise<void> {
+  const client = clientOf(flags, retryForMs);
+  const handler = await handlerOf(step, flags, client);
+  const transport: Transport = client.work(queue, handler, { ...flags, onNotice: say });
+  let firstSignalAt: number | undefined;
+  const onSignal = () => {
+    if (firstSignalAt === undefined) {
+      firstSignalAt = performance.now();
+      say('Letting the tasks in hand finish. Ctrl-C again puts them back at once.');
+      transport.stop();
+    } else if (performance.now() - firstSignalAt > echoedSignalMs) transport.stop(0);
+  };
+  process.on('SIGINT', onSignal).on('SIGTERM', onSignal);
+  say(`Working on queue ${queue} of ${client.url}.`);
+  await transport.done;
+}
+
+async function handlerOf(step: string, flags: Flags, client: Client): Promise<Handler<Json>> {
+  if (/^\w+$/.test(step)) return (await import('./worker-steps.js')).builtInHandler(step, flags, client);
+  if (flags.with !== undefined) throw new UsageError('--with is for a built-in step');
+  const { value } = await loadExport(step, '.').catch((error) => {
+    throw new UsageError(`cannot load ${step}: ${messageOf(error)}`);
+  });
+  if (typeof value !== 'function') throw new UsageError(`${step} is not a function`);
+  return (input, context) => (value as Handler<Value>)(toPlain(input), context);
+}
