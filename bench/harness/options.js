@@ -2,6 +2,8 @@ import { parseArgs } from 'node:util';
 
 const scenarios = [
   'reference',
+  'serve',
+  'pull',
   'startup',
   'features',
   'capacity',
@@ -26,9 +28,9 @@ const usage = `Usage: node bench/run.js [SCENARIO...] [OPTION...]
 Scenarios (default: all): ${scenarios.join(', ')}
 
   --scale X         multiply the number of documents, items or turns (default: 1)
-  --runners A,B     reference: which of ${runners.join(', ')} to run (default: all)
-  --rounds N        reference, mixedemotions: timed rounds after the warm-up (default: 3)
-  --in-flight A,B   reference: the settings that each peer tries (default: 64,256,1024)
+  --runners A,B     reference, serve, pull: which of ${runners.join(', ')} to run (default: all)
+  --rounds N        reference, serve, pull, mixedemotions: timed rounds after the warm-up (default: 3)
+  --in-flight A,B   reference, serve, pull: the settings that each peer tries (default: 64,256,1024)
   --features A,B    features: which to run beside the baseline (default: all)
 
 MILLRACE_MAIN names another build's main.js to measure. TMPDIR chooses the disk.

@@ -18,5 +18,5 @@ export async function startRedis(folder) {
   const args = Object.entries(config).flatMap(([name, value]) => [`--${name}`, String(value)]);
   const child = startChild(findRedis(), args);
   await waitUntil(() => isListening(port), { name: 'Redis', child });
-  return { stop: child.stop, addresses: { redisPort: port } };
+  return { stop: child.stop, addresses: { redisPort: port, serverPid: child.process.pid } };
 }

@@ -33,7 +33,7 @@ bind-address = "127.0.0.1:${ingressPort}"
   for (const url of [`${addresses.adminUrl}/health`, `${addresses.ingressUrl}/restate/health`]) {
     await waitUntil(() => isHealthy(url), { name: 'Restate', child });
   }
-  return { stop: child.stop, addresses };
+  return { stop: child.stop, addresses: { ...addresses, serverPid: child.process.pid } };
 }
 
 function isHealthy(url) {

@@ -1,11 +1,11 @@
 import { Queue, Worker } from 'bullmq';
 import { referenceSteps } from '../../workload/pipelines.js';
-import { stubClient } from './client.js';
+import { annotator } from './client.js';
 import { settings, timeFileToFile } from './file-to-file.js';
 
 const bulkSize = 1000;
 const lastStep = referenceSteps.at(-1);
-const post = stubClient(settings.stubUrl);
+const post = annotator(settings);
 const connection = { host: '127.0.0.1', port: settings.redisPort };
 
 async function annotate(job) {

@@ -1,4 +1,5 @@
 import { Pool } from 'undici';
+import { annotationOf } from '../../workload/replies.js';
 
 const headers = { 'content-type': 'application/json' };
 
@@ -6,6 +7,11 @@ const headers = { 'content-type': 'application/json' };
 const stubConnections = 64;
 
 export const stubClient = (origin) => jsonClient(origin, stubConnections);
+
+/** The stub's client or, to measure a queue alone, a function that gives the same replies without a call. */
+export function annotator({ stubUrl, callsNothing }) {
+  return callsNothing ? async (path, { text }) => annotationOf(path.slice(1), text) : stubClient(stubUrl);
+}
 
 /** Returns `post(path, value)` over undici's fastest interface: `dispatch` with a plain handler. */
 export function jsonClient(origin, connections) {

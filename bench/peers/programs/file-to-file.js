@@ -1,4 +1,4 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 
 /** What the harness asks of this peer's process. */
 export const settings = JSON.parse(process.argv[2]);
@@ -10,12 +10,22 @@ export const settings = JSON.parse(process.argv[2]);
 export async function timeFileToFile(processAll) {
   await processAll(readDocuments().slice(0, settings.warmUpCount));
 
+  const cpuBefore = cpuMicroseconds();
   const startedAt = performance.now();
   const results = await processAll(readDocuments());
   writeFileSync(settings.output, results.map((document) => `${JSON.stringify(document)}\n`).join(''));
   const seconds = (performance.now() - startedAt) / 1000;
+  const { server, program } = cpuMicroseconds();
+  const cpu = { server: server - cpuBefore.server, program: program - cpuBefore.program };
 
-  writeFileSync(settings.timingFile, JSON.stringify({ seconds }));
+  const loneMs = [];
+  for (const document of readDocuments().slice(0, settings.loneCount)) {
+    const sentAt = performance.now();
+    await processAll([document]);
+    loneMs.push(performance.now() - sentAt);
+  }
+
+  writeFileSync(settings.timingFile, JSON.stringify({ seconds, cpu, loneMs }));
   process.exit(0);
 }
 
@@ -31,6 +41,14 @@ export async function mapInFlight(documents, processOne) {
   }
   await Promise.all(Array.from({ length: settings.inFlight }, work));
   return results;
+}
+
+/** The server's is known on Linux alone, in ticks of 10 ms. */
+function cpuMicroseconds() {
+  const { user, system } = process.cpuUsage();
+  const file = `/proc/${settings.serverPid}/stat`;
+  const fields = existsSync(file) ? readFileSync(file, 'utf8').split(') ').at(-1).split(' ') : [];
+  return { program: user + system, server: (Number(fields[11]) + Number(fields[12])) * 10_000 };
 }
 
 function readDocuments() {
