@@ -3,7 +3,6 @@ import { dirname } from 'node:path';
 import * as z from 'zod';
 import { amqpSettings } from '../brokers/amqp/settings.js';
 import { Brokers } from '../brokers/brokers.js';
-import { kafkaSettings } from '../brokers/kafka/settings.js';
 import { readText } from '../pipeline/load.js';
 import type { Environment } from '../pipeline/services.js';
 import { Source } from '../pipeline/source.js';
@@ -12,6 +11,7 @@ import { count, size } from '../steps/fields.js';
 import { isObject, type Json } from '../value/json.js';
 import type { Path } from '../value/path.js';
 import { authSchema } from './auth.js';
+import { kafkaSection } from './brokers/events.js';
 import { clusterSettings } from './cluster.js';
 import { envSchema } from './dialect.js';
 import { fetchSettings } from './fetching.js';
@@ -41,7 +41,7 @@ const sections = {
   cluster: clusterSettings.prefault({}),
   webhooks: webhooksSchema.prefault({}),
   retention: retentionSettings.optional(),
-  kafka: kafkaSettings.optional(),
+  kafka: kafkaSection.optional(),
   amqp: amqpSettings.optional(),
 };
 

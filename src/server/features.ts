@@ -1,3 +1,4 @@
+import { topicEvents } from './brokers/events.js';
 import { retention } from './retention.js';
 import { batchRoutes } from './routes/batches.js';
 import { blobRoutes } from './routes/blobs.js';
@@ -36,5 +37,7 @@ export const features: readonly Feature[] = [
   webhooks,
   healthRoutes,
   retention,
+  topicEvents,
+  // After the outbox, which publishes until it stops.
   (server) => server.brokers.attach(server),
 ];
