@@ -142,6 +142,15 @@ function stepRecord(job: Job, { open, index, given }: Block, { step, at }: { ste
     startedAt,
     signal: open?.signal,
     until: open?.sleepUntil,
+    // On Node.js 20, each member added to a spread copy would make a new hidden class.
+    endedAt: undefined,
+    away: undefined,
+    call: undefined,
+    result: undefined,
+    output: undefined,
+    into: undefined,
+    changes: undefined,
+    error: undefined,
     given: given === undefined ? undefined : { input: given, retries: job.traces?.get(step)?.retries ?? 0 },
   };
 }

@@ -66,6 +66,7 @@ export class Endpoint {
   /** Where requests go and what else decides their answers, credentials aside. */
   readonly identity: string;
   readonly declared: boolean;
+  readonly entrusted: boolean;
   readonly secrets: Secrets;
   readonly timeoutMs: number | undefined;
   readonly retry: EndpointSettings['retry'];
@@ -78,7 +79,6 @@ export class Endpoint {
   /** Kept apart, so that a connection made without the guard never serves a request that needs it. */
   #guarded: Connections | undefined;
   readonly #followsRedirects: boolean;
-  readonly #entrusted: boolean;
 
   constructor(
     public service: Service,
@@ -90,7 +90,7 @@ export class Endpoint {
     this.#query = query;
     this.#connectionSettings = settings;
     this.#followsRedirects = settings.followRedirects ?? true;
-    this.#entrusted = settings.entrusted ?? false;
+    this.entrusted = settings.entrusted ?? false;
     if (proxy) basicAuthorization(proxy, secrets);
     const places = urls.map((url, index) => {
       const base = { origin: url.origin, path: url.pathname.replace(/\/+$/, ''), query: url.search.slice(1) };
@@ -176,7 +176,7 @@ export class Endpoint {
       }
       Object.assign(all, headers);
     }
-    if (this.#entrusted) delete all.host;
+    if (this.entrusted) delete all.host;
     const prefix = path.startsWith('/') ? base.path : base.wholePath;
     let target = origin === undefined ? prefix + path : path;
     if (!target.startsWith('/')) target = `/${target}`;
@@ -199,7 +199,7 @@ export class Endpoint {
       let { method, body } = request;
       let headers = Object.entries(request.headers);
       if (url.origin !== request.origin) {
-        if (this.#entrusted && this.secrets.scrub(url.href) !== url.href) break;
+        if (this.entrusted && this.secrets.scrub(url.href) !== url.href) break;
         headers = headers.filter(
           ([name]) => name in stepHeaders && name !== 'host' && (name === 'idempotency-key' || !isCredentialName(name)),
         );

@@ -100,6 +100,7 @@ test('a definition from the API reaches no module, file or unlisted variable, an
     [using({ url: [stub.url, other.url] }), 'may be sent only to'],
     [using({ url: 'http://${env.NLP}.invalid' }), 'may be sent only to'],
     [using({ proxy: other.url }), 'may be sent only to'],
+    [{ ...using({}), steps: [{ id: 'a', fetch: { service: 's', path: '/' } }] }, 'use an http step'],
     [using({ tls: { verify: false } }), 'must verify'],
     [using({ url: undefined, discover: { srv: '_a._tcp.invalid' } }), 'needs "url"'],
     [

@@ -32,6 +32,9 @@ export const fetchKind = defineStep({
     // Without a service, a source's failures are its document's, and never an outage that holds up the others.
     const endpoint =
       service === undefined ? context.serviceAt(undefined) : context.reachableService(service, ['service']);
+    // A download is not searched for echoes of a credential, as a reply is.
+    if (endpoint.entrusted)
+      context.mistake(['service'], 'this service reads the server\'s variables; use an http step with "reply: binary"');
     const pieces = context.pieces(url ?? '', ['url']);
     const written = typeof pieces[0] === 'string' ? pieces[0] : '';
     const request = compileRequest(settings, endpoint, context, [], []);
