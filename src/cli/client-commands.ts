@@ -46,6 +46,9 @@ export function addClientCommands(program: Command): void {
     .argument('<step>', './module.js#export, or one of chunk, script, fetch, inspect and extract')
     .option('--with <settings>', "a built-in step's settings as YAML, or a script's body; the task's input is doc")
     .option('--concurrency <n>', 'how many tasks at once (default: 8)', wholeNumber)
+    .addOption(new Option('--broker <name>', 'take requests from a topic or queue there').choices(['kafka', 'amqp']))
+    .option('--config <file>', 'where the broker is (default: millrace.yaml)')
+    .option('--group <name>', "Kafka's consumer group (default: millrace.workers.TOPIC)")
     .option('--name <name>', 'shown with its tasks (default: host and process id)')
     .option('--allow <address>', 'let fetch reach this private host:port, CIDR range, s3:// or file:// place', several)
     .action(async (queue, step, flags) => (await import('./worker.js')).workerCommand(queue, step, flags));

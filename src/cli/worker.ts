@@ -1,4 +1,5 @@
 import { UsageError } from '../batch/options.js';
+import { channelWord } from '../brokers/message.js';
 import type { Client, Handler, WorkOptions } from '../client/index.js';
 import { loadExport } from '../pipeline/modules.js';
 import { messageOf } from '../value/fault.js';
@@ -6,6 +7,7 @@ import type { Json } from '../value/json.js';
 import { toPlain, type Value } from '../value/plain.js';
 import { clientOf, type RemoteFlags } from './remote.js';
 import { printable } from './terminal.js';
+import type { BrokerFlags } from './worker-broker.js';
 import type { StepFlags } from './worker-steps.js';
 
 /** For blobs. The queue itself is tried for as long as it takes. */
@@ -13,7 +15,7 @@ const retryForMs = 60_000;
 /** A launcher such as npx passes on the Ctrl-C that the terminal has sent already. */
 const echoedSignalMs = 300;
 
-type Flags = RemoteFlags & StepFlags & WorkOptions;
+type Flags = RemoteFlags & BrokerFlags & StepFlags & WorkOptions;
 
 /** What brings tasks to a handler and takes its results away. */
 interface Transport {
@@ -27,7 +29,10 @@ const say = (message: string) => console.error(printable(message));
 export async function workerCommand(queue: string, step: string, flags: Flags): Promise<void> {
   const client = clientOf(flags, retryForMs);
   const handler = await handlerOf(step, flags, client);
-  const transport: Transport = client.work(queue, handler, { ...flags, onNotice: say });
+  const { broker } = flags;
+  const transport: Transport = broker
+    ? await (await import('./worker-broker.js')).workOnBroker(queue, handler, { ...flags, broker }, say)
+    : client.work(queue, handler, { ...flags, onNotice: say });
   let firstSignalAt: number | undefined;
   const onSignal = () => {
     if (firstSignalAt === undefined) {
@@ -37,7 +42,7 @@ export async function workerCommand(queue: string, step: string, flags: Flags): 
     } else if (performance.now() - firstSignalAt > echoedSignalMs) transport.stop(0);
   };
   process.on('SIGINT', onSignal).on('SIGTERM', onSignal);
-  say(`Working on queue ${queue} of ${client.url}.`);
+  say(`Working on ${broker ? channelWord[broker] : 'queue'} ${queue} of ${broker ?? client.url}.`);
   await transport.done;
 }
 
