@@ -22,6 +22,18 @@ export class Gates implements Iterable<Gate> {
     return this.#gates.values();
   }
 
+  /** None until the service is first called. */
+  find(service: Service): Gate | undefined {
+    return this.#gates.get(service);
+  }
+
+  /** The service's limits or its allowance have changed. */
+  retune(service: Service): void {
+    this.find(service)?.retune();
+    // Rooms are resized after a commit.
+    this.options.committer.request();
+  }
+
   of(service: Service): Gate {
     let gate = this.#gates.get(service);
     if (gate) return gate;
@@ -34,6 +46,7 @@ export class Gates implements Iterable<Gate> {
         committer.request();
       },
       hopeless,
+      lapsed: () => journal.leased === false,
       earlierUsage: (name) =>
         journal.usage(name, clock.now()).catch((error) => {
           crash(error);

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { idOfKey } from '../core/key.js';
 import type { Database } from '../store/database.js';
 import { MissingJob } from '../store/journal.js';
@@ -22,6 +23,13 @@ interface Letter {
   tenants?: readonly string[] | undefined;
 }
 
+/** Another node may die between taking a letter and saying so, and it is then delivered again. */
+function repeatable(letter: Letter): Letter {
+  const { message } = letter;
+  const adds = (message.type === 'signal' || message.type === 'note') && message.id === undefined;
+  return adds ? { ...letter, message: { ...message, id: randomUUID() } } : letter;
+}
+
 /** Takes a message to its job, wherever that is: in memory, in the store or on another node. */
 export class Inbox {
   constructor(
@@ -31,12 +39,15 @@ export class Inbox {
   ) {}
 
   /** Answers once whatever it changed is on disk. Rejects with `Stopped` if the engine stops first. */
-  async tell(letter: Letter): Promise<Answer> {
-    for (;;) {
+  async tell(given: Letter): Promise<Answer> {
+    for (let letter = given; ; ) {
       const outcome = await this.#attempt(letter);
-      if (typeof outcome === 'object' && outcome !== null) return outcome;
-      const answer = outcome === null ? undefined : await this.database.ask(outcome, letter as unknown as Json);
-      if (answer) return answer as unknown as Answer;
+      if (typeof outcome === 'number') letter = repeatable(letter);
+      const answer = (
+        typeof outcome === 'number' ? await this.database.ask(outcome, letter as unknown as Json) : outcome
+      ) as Answer | null | undefined;
+      if (answer?.refusal?.code === 'repeat' && letter !== given) return { status: answer.status ?? 'running' };
+      if (answer) return answer;
       await new Promise<void>((resolve) => this.engine.options.clock.after(askAgainMs, resolve));
     }
   }

@@ -11,7 +11,11 @@ import { count, size } from '../steps/fields.js';
 import { isObject, type Json } from '../value/json.js';
 import type { Path } from '../value/path.js';
 import { authSchema } from './auth.js';
+
 import { kafkaSection } from './brokers/events.js';
+
+import { blobsSettings } from './bucket.js';
+
 import { clusterSettings } from './cluster.js';
 import { envSchema } from './dialect.js';
 import { fetchSettings } from './fetching.js';
@@ -39,6 +43,8 @@ const sections = {
   fetch: fetchSettings.prefault({}),
   limits: limits.prefault({}),
   cluster: clusterSettings.prefault({}),
+  blobs: blobsSettings.optional(),
+  callbacks: callbacksSchema.prefault({}),
   webhooks: webhooksSchema.prefault({}),
   retention: retentionSettings.optional(),
   kafka: kafkaSection.optional(),

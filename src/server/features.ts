@@ -12,6 +12,7 @@ import { openApiRoutes } from './routes/openapi.js';
 import { pipelineRoutes } from './routes/pipelines.js';
 import { queueRoutes } from './routes/queues.js';
 import { searchRoutes } from './routes/search.js';
+import { serviceRoutes } from './routes/services.js';
 import { strayRoutes } from './routes/strays.js';
 import { taskRoutes } from './routes/tasks.js';
 import { tokenRoutes } from './routes/tokens.js';
@@ -20,6 +21,7 @@ import { webhooks } from './webhooks/feature.js';
 
 /** What every server has, added in this order. */
 export const features: readonly Feature[] = [
+  serviceRoutes,
   pipelineRoutes,
   jobRoutes,
   controlRoutes,

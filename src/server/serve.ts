@@ -51,7 +51,7 @@ export async function startServer(
   const log = pino({ level: options.logLevel ?? 'info' }, pino.destination({ dest: 2, sync: true }));
   const onWait = (holder: string) => log.warn({}, `waiting for ${holder}, which is using ${data}`);
   const onNotice = (message: string) => log.warn({}, message);
-  const store = { data, db: options.db, leaseMs: config.cluster.lease, beside: true, onNotice };
+  const store = { data, db: options.db, leaseMs: config.cluster.lease, bucket: config.blobs, beside: true, onNotice };
   const database = await openStore(store, { purpose: 'serve', onWait });
   const hub = new Hub(database, log);
   hub.backlog.jobsMax = config.limits.backlog;

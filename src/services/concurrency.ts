@@ -45,16 +45,24 @@ export class Concurrency {
   readonly #strays = new StrayRefusals();
   #pressed = false;
 
-  private readonly ceiling: number;
-  readonly #stated: boolean;
+  private ceiling = ceilingDefault;
+  #stated = false;
 
   constructor(
     ceiling: number,
     private readonly clock: Clock,
   ) {
+    this.limit = initialLimit;
+    this.setCeiling(ceiling);
+  }
+
+  setCeiling(ceiling: number): void {
+    const before = this.ceiling;
     this.#stated = Number.isFinite(ceiling);
     this.ceiling = this.#stated ? ceiling : ceilingDefault;
-    this.limit = Math.min(initialLimit, ceiling);
+    // What it learnt while pressed against the old ceiling says nothing of the room above.
+    if (this.ceiling > before && this.limit === before) this.#climb();
+    this.limit = Math.min(this.limit, this.ceiling);
   }
 
   /** A call had to wait for a slot. While none does, a higher limit would teach nothing. */

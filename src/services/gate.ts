@@ -1,24 +1,28 @@
 import type { Usage } from '../store/journal.js';
 import { Addresses } from './addresses.js';
+import { type Need, nameOfRate, slotsLimit } from './allowance.js';
 import { Backlog } from './backlog.js';
 import { Alarm, type Clock } from './clock.js';
 import { Concurrency } from './concurrency.js';
 import { Health, usualTroublesMax } from './health.js';
 import type { Parcel } from './parcel.js';
-import { Pause, type PauseListener } from './pause.js';
-import { describeRate, Rates } from './rates.js';
+import { Pause, type PauseListener, type PauseState } from './pause.js';
+import { amount, describeRate, Rates } from './rates.js';
 import { Referee } from './referee.js';
 import type { Outcome, Service } from './service.js';
 import { Traffic } from './traffic.js';
 import { keepsBeingRefused } from './triage.js';
 
 const freeSlot = 'a free slot';
+const leaseCheckMs = 100;
 
 export interface GateHost extends PauseListener {
   clock: Clock;
   /** What earlier processes spent of the service's rates, and what this one spends. */
   earlierUsage(service: string): Promise<Usage[]>;
   recordUsage(usage: Usage): void;
+  /** Other nodes may have this one's jobs and shares by now, as after a freeze. */
+  lapsed?(): boolean;
 }
 
 export interface ServiceState {
@@ -32,7 +36,9 @@ export interface ServiceState {
 
 /** Decides when and where each call to one service is sent. */
 export class Gate {
-  readonly rates: Rates | undefined;
+  rates: Rates | undefined;
+  /** The name that its use of the rates is kept under. */
+  readonly #account: string;
   readonly #clock: Clock;
   readonly #addresses: Addresses;
   readonly #concurrency: Concurrency;
@@ -67,11 +73,12 @@ export class Gate {
     this.#pause = pause;
     this.#referee = new Referee(parts, () => this.#pump());
     this.#alarm = new Alarm(clock, () => this.#pump());
+    this.#account = service.allowance?.account ?? service.name;
     if (service.rates.length === 0) return;
     const rates = new Rates(service.rates);
     this.rates = rates;
     this.#await(
-      host.earlierUsage(service.name).then((usage) => {
+      host.earlierUsage(this.#account).then((usage) => {
         for (const { cost, at } of usage) rates.spend(cost, at);
       }),
     );
@@ -101,8 +108,10 @@ export class Gate {
   report(parcel: Parcel, outcome: Outcome): void {
     if (parcel.withdrawn) return;
     this.#traffic.land(parcel);
-    if (outcome.type === 'trouble') this.#referee.troubled(parcel, outcome);
-    else {
+    if (outcome.type === 'trouble') {
+      this.#referee.troubled(parcel, outcome);
+      if (outcome.afterMs) this.service.allowance?.tell();
+    } else {
       this.#answered = true;
       if (outcome.type !== 'pending') this.#traffic.finish(parcel, outcome.type === 'output');
       else if (!parcel.handle) this.#concurrency.accepted();
@@ -112,6 +121,53 @@ export class Gate {
       parcel.deliver(outcome);
     }
     this.#pump();
+  }
+
+  /** The service's limits or its allowance have changed. */
+  retune(): void {
+    const { concurrency, rates } = this.service;
+    this.#concurrency.setCeiling(concurrency);
+    this.rates = rates.length === 0 ? undefined : (this.rates ?? new Rates(rates));
+    this.rates?.retune(rates);
+    this.#pump();
+  }
+
+  /** The service has asked another node for a pause. */
+  pauseUntil(time: number): void {
+    const now = this.#clock.now();
+    if (time <= Math.max(now, this.askedUntil)) return;
+    this.#pause.ask(time - now - 1, now);
+    this.#concurrency.paused(false);
+  }
+
+  /** By the names of the limits. */
+  needs(): Map<string, Need> {
+    const { rates, allowance } = this.service;
+    const { slots, load } = this.#traffic;
+    const waiting = allowance?.halted ? 0 : this.#backlog.size;
+    const wanted = Math.max(slots, Math.min(slots + waiting, this.#learntLimit + slots - load));
+    const needs = new Map([[slotsLimit, { used: slots, wanted, grain: 1 }]]);
+    const spent = this.rates?.used(this.#clock.now());
+    for (const rate of rates) {
+      const used = spent?.get(nameOfRate(rate)) ?? 0;
+      const grain = Math.min(rate.limit, amount(rate, this.#backlog.first?.cost ?? 0));
+      // Only a few calls wait in memory, however many wait for room.
+      needs.set(nameOfRate(rate), { used, wanted: used + (waiting && Math.max(used, waiting * grain)), grain });
+    }
+    return needs;
+  }
+
+  get askedUntil(): number {
+    return this.#pause.askedUntil;
+  }
+
+  get pause(): PauseState | undefined {
+    return this.#pause.state(this.#clock.now());
+  }
+
+  /** How many calls it has sent. */
+  get sent(): number {
+    return this.#traffic.sequence;
   }
 
   /** Sends nothing more. Calls in flight are still reported. */
@@ -134,7 +190,8 @@ export class Gate {
 
   /** How many calls are held back by a pause, or by a failure of their own. */
   get stalled(): number {
-    return this.#referee.size + (this.#pause.holds(this.#clock.now()) ? this.#backlog.waiting.size : 0);
+    const paused = this.service.allowance?.halted || this.#pause.holds(this.#clock.now());
+    return this.#referee.size + (paused ? this.#backlog.waiting.size : 0);
   }
 
   /** A newcomer would wait for more than a fraction of one call's time. */
@@ -152,6 +209,14 @@ export class Gate {
   }
 
   get limit(): number {
+    return Math.min(this.#learntLimit, this.#share);
+  }
+
+  get #share(): number {
+    return this.service.allowance?.of(slotsLimit) ?? Number.POSITIVE_INFINITY;
+  }
+
+  get #learntLimit(): number {
     return this.service.care === 'none' ? this.service.concurrency : this.#concurrency.limit;
   }
 
@@ -177,6 +242,8 @@ export class Gate {
   }
 
   #pausedUntil(now: number): number | undefined {
+    if (this.service.allowance?.halted) return this.#hold('an operator to resume it');
+    if (this.host.lapsed?.()) return Math.min(this.#hold("this node's lease to be renewed"), now + leaseCheckMs);
     const until = this.#pause.until(now, this.#traffic.exclusive !== undefined);
     if (until !== undefined) this.#obstacle = this.#pause.reason;
     return until;
@@ -186,8 +253,11 @@ export class Gate {
     const { exclusive, inFlight, load, slots } = this.#traffic;
     this.#concurrency.resume();
     if (exclusive || (parcel.alone && inFlight > 0)) return this.#hold('a suspect call to be tried alone');
-    if (!parcel.holdsSlot && (slots >= this.service.concurrency || load >= this.limit) && !this.#mustProbe()) {
-      this.#concurrency.pressed();
+    const full = slots >= this.service.concurrency || load >= this.#learntLimit;
+    const pastShare = slots >= this.#share;
+    if (!parcel.holdsSlot && (full || pastShare) && !this.#mustProbe()) {
+      if (full) this.#concurrency.pressed();
+      if (pastShare) this.service.allowance?.tell();
       return this.#referee.blocksEvidence ? (this.#referee.awaitEvidence(now) ?? now) : this.#hold(freeSlot);
     }
     const { gapMs } = this.#concurrency.spacing;
@@ -198,14 +268,16 @@ export class Gate {
     const lookup = this.#loading ? undefined : this.#addresses.refresh(now);
     if (lookup) this.#await(lookup);
     if (this.#loading) return this.#hold('its addresses and recent use to be looked up');
-    const obstacle = this.rates?.obstacle(parcel.cost, now);
+    const obstacle = this.rates?.obstacle(parcel.cost, now, this.service.allowance);
     if (obstacle) this.#hold(`its rate of ${describeRate(obstacle.rate)}`);
     return obstacle?.until;
   }
 
   /** Accepted work can hold every slot throughout an outage. */
   #mustProbe(): boolean {
-    return this.#health.outage !== undefined && this.#traffic.inFlight === 0;
+    return (
+      this.#health.outage !== undefined && this.#traffic.inFlight === 0 && (this.#traffic.slots > 0 || this.#share > 0)
+    );
   }
 
   #hold(obstacle: string): number {
@@ -237,7 +309,7 @@ export class Gate {
     if (this.rates) {
       parcel.spending = this.rates.spend(parcel.cost, now, !this.#answered);
       const expiresAt = now + this.rates.longestWindowMs;
-      this.host.recordUsage({ service: this.service.name, at: now, cost: parcel.cost, expiresAt });
+      this.host.recordUsage({ service: this.#account, at: now, cost: parcel.cost, expiresAt });
     }
     parcel.send(address.url);
   }

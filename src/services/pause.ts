@@ -13,6 +13,14 @@ export interface PauseListener {
   hopeless(message: string): void;
 }
 
+export interface PauseState {
+  by: 'retryAfter' | 'outage';
+  reason: string;
+  since?: number;
+  /** In an outage, the next probe. */
+  until: number;
+}
+
 /** When a whole service is left alone, and what people are told of it. */
 export class Pause {
   /** Completes "waiting for". */
@@ -31,6 +39,16 @@ export class Pause {
 
   holds(now: number): boolean {
     return this.health.outage !== undefined || this.#askedUntil > now;
+  }
+
+  get askedUntil(): number {
+    return this.#askedUntil;
+  }
+
+  state(now: number): PauseState | undefined {
+    const { outage } = this.health;
+    if (this.#askedUntil > now) return { by: 'retryAfter', reason: this.#describe(now), until: this.#askedUntil };
+    return outage && { by: 'outage', reason: this.#describe(now), since: outage.since, until: this.#probeAt };
   }
 
   /** The service sent Retry-After. */

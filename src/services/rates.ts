@@ -1,4 +1,5 @@
 import { formatDuration } from '../value/duration.js';
+import { type Allowance, nameOfRate } from './allowance.js';
 import type { Rate } from './service.js';
 
 /** How long after sending a request is taken to have arrived, unless its reply proves it sooner. */
@@ -11,6 +12,13 @@ export interface Spending {
   readonly cost: number;
 }
 
+interface Window {
+  rate: Rate;
+  name: string;
+  start: number;
+  used: number;
+}
+
 /**
  * Keeps every rate as the service would count it, in any window, by when requests arrive there.
  * A token bucket would not: it lets through up to twice its size in one window.
@@ -18,10 +26,27 @@ export interface Spending {
 export class Rates {
   readonly #log: Spending[] = [];
   /** Per rate: where its window begins in the log, and what lies within it. */
-  readonly #windows: { rate: Rate; start: number; used: number }[];
+  #windows: Window[] = [];
+  #rates: readonly Rate[] = [];
 
   constructor(rates: readonly Rate[]) {
-    this.#windows = rates.map((rate) => ({ rate, start: 0, used: 0 }));
+    this.retune(rates);
+  }
+
+  /** What was spent counts toward the new rates, as far as it is remembered. */
+  retune(rates: readonly Rate[]): void {
+    if (rates === this.#rates) return;
+    this.#rates = rates;
+    this.#windows = rates.map((rate) => {
+      const used = this.#log.reduce((sum, { cost }) => sum + amount(rate, cost), 0);
+      return { rate, name: nameOfRate(rate), start: 0, used };
+    });
+  }
+
+  /** What lies within each rate's window, by the rate's name. */
+  used(now: number): Map<string, number> {
+    for (const window of this.#windows) this.#slide(window, now);
+    return new Map(this.#windows.map(({ name, used }) => [name, used]));
   }
 
   get longestWindowMs(): number {
@@ -33,18 +58,17 @@ export class Rates {
     return Math.min(...this.#windows.filter(({ rate }) => rate.of === 'cost').map(({ rate }) => rate.limit));
   }
 
-  /** Which rate a call of this cost would break now, and when to ask again. */
-  obstacle(cost: number, now: number): { rate: Rate; until: number } | undefined {
+  /** Which rate, or share of one, a call of this cost would break now, and when to ask again. */
+  obstacle(cost: number, now: number, allowance?: Allowance): { rate: Rate; until: number } | undefined {
     for (const window of this.#windows) {
       const { rate } = window;
-      let oldest = this.#log[window.start];
-      while (oldest && oldest.arrivedBy + rate.windowMs < now) {
-        window.used -= amount(rate, oldest.cost);
-        oldest = this.#log[++window.start];
+      const oldest = this.#slide(window, now);
+      const needed = window.used + amount(rate, cost);
+      const shared = allowance !== undefined && Math.min(needed, rate.limit) > allowance.of(window.name);
+      if (shared) allowance.tell();
+      if (shared || (oldest && needed > rate.limit)) {
+        return { rate, until: oldest ? oldest.arrivedBy + rate.windowMs + 1 : Number.POSITIVE_INFINITY };
       }
-      if (!oldest) window.used = 0;
-      else if (window.used + amount(rate, cost) > rate.limit)
-        return { rate, until: oldest.arrivedBy + rate.windowMs + 1 };
     }
     return undefined;
   }
@@ -60,9 +84,21 @@ export class Rates {
     }
     return spending;
   }
+
+  /** Gives the oldest spending that is still within the window. */
+  #slide(window: Window, now: number): Spending | undefined {
+    const { rate } = window;
+    let oldest = this.#log[window.start];
+    while (oldest && oldest.arrivedBy + rate.windowMs < now) {
+      window.used -= amount(rate, oldest.cost);
+      oldest = this.#log[++window.start];
+    }
+    if (!oldest) window.used = 0;
+    return oldest;
+  }
 }
 
-function amount(rate: Rate, cost: number): number {
+export function amount(rate: Rate, cost: number): number {
   return rate.of === 'cost' ? cost : 1;
 }
 

@@ -1,6 +1,7 @@
 import type { Verdict } from '../core/commands/settle.js';
 import type { Cause } from '../core/events.js';
 import type { Json } from '../value/json.js';
+import type { Allowance } from './allowance.js';
 
 export interface Rate {
   limit: number;
@@ -28,6 +29,8 @@ export interface Service {
   care: 'spare' | 'count' | 'none';
   /** How long an outage may last before a run gives up. */
   outageMs: number;
+  /** On a server, where other pipelines and nodes may call it too. */
+  allowance?: Allowance | undefined;
 }
 
 /** A failure that may be the service's and not the document's. */

@@ -1,16 +1,7 @@
 import type { AddressGuard } from '../http/guard.js';
+import type { S3Settings } from '../store/s3.js';
 
-/** How to reach S3. What is left out comes from the AWS SDK's usual sources, such as `AWS_ACCESS_KEY_ID`. */
-export interface S3Settings {
-  /** For a server other than Amazon's. */
-  endpoint?: string | undefined;
-  region?: string | undefined;
-  /** Default: true with an endpoint. */
-  forcePathStyle?: boolean | undefined;
-  accessKeyId?: string | undefined;
-  secretAccessKey?: string | undefined;
-  sessionToken?: string | undefined;
-}
+export type { S3Settings };
 
 /** What the operator lets a pipeline reach. */
 export interface Access {

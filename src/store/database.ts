@@ -22,8 +22,8 @@ export interface Database extends Sql {
   readonly shared: boolean;
   /** No other node is known just now. */
   readonly alone: boolean;
-  /** It answered when last asked. While it does not, every query waits. */
-  readonly reachable: boolean;
+  /** No other node can have taken this one's jobs. */
+  readonly leased: boolean;
   readonly secret: string;
   /** Who this is, and the first id of its jobs. Both may change at a `join`. */
   readonly node: number;

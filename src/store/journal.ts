@@ -121,6 +121,8 @@ export interface Journal {
   readonly secret: string;
   /** An engine that starts now numbers its jobs from here. */
   readonly firstJobId: number;
+  /** False while another node may have taken this one's jobs. */
+  readonly leased?: boolean;
   /** All or nothing, and on disk when it resolves. Refuses a stale version. */
   commit(commit: Commit): Promise<Written[]>;
   /** Throws a MissingJob if there is none. */

@@ -1,4 +1,5 @@
 import type { Database } from './database.js';
+import type { BucketSettings } from './s3-blobs.js';
 import { openSqlite } from './sqlite/database.js';
 import type { LockOptions } from './sqlite/lock.js';
 import { StoreError } from './store-error.js';
@@ -11,6 +12,8 @@ export interface StoreSettings {
   data: string;
   /** A PostgreSQL URL, in place of the data folder's own database. */
   db?: string | undefined;
+  /** Where blobs go, in place of the data folder or the database. */
+  bucket?: BucketSettings | undefined;
   /** How long a node may be silent before the others take its jobs. */
   leaseMs?: number | undefined;
   /** On PostgreSQL, work beside whoever else is there, as a server does. Runs take turns. */
@@ -20,6 +23,18 @@ export interface StoreSettings {
 }
 
 export async function openStore(settings: StoreSettings, lock: LockOptions): Promise<Database> {
+  const database = await openDatabase(settings, lock);
+  if (!settings.bucket) return database;
+  try {
+    database.blobsOf = await (await import('./s3-blobs.js')).openBucket(settings.bucket, database);
+    return database;
+  } catch (error) {
+    await database.close();
+    throw error;
+  }
+}
+
+async function openDatabase(settings: StoreSettings, lock: LockOptions): Promise<Database> {
   const { data, db: url, leaseMs = defaultLeaseMs, beside, onNotice } = settings;
   if (url === undefined) return openSqlite(data, lock);
   const parsed = URL.parse(url);

@@ -54,6 +54,10 @@ export class SqlJournal implements Journal {
     return this.database.firstJobId;
   }
 
+  get leased(): boolean {
+    return this.database.leased;
+  }
+
   async commit(commit: Commit): Promise<Written[]> {
     const encoder = this.#encoder;
     const parts = new Map<string, string>();

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import { restoreJob } from '../../src/core/fold.js';
-import { nonceFrom } from '../../src/core/key.js';
+import { idOfKey, nonceFrom } from '../../src/core/key.js';
 import { StoredAgenda } from '../../src/engine/agenda.js';
 import { Stopped } from '../../src/engine/committer.js';
 import { Engine } from '../../src/engine/engine.js';
@@ -116,7 +116,7 @@ test.each(numbered(Number(process.env.SIMULATION_SEEDS ?? 3)).map(({ id }) => id
     };
     await expect.poll(left, { timeout: 60_000, interval: 5 }).toEqual([]);
     for (let n = 0; n < jobCount; n++) {
-      const { lane } = restoreJob((await journal.load(n + 1)).events).root;
+      const { lane } = restoreJob((await journal.load(idOfKey(keys[n]))).events).root;
       expect(lane.document).toEqual({ n, each: [3, 5, 7], ok: true, last: 2 * (n + 1) });
     }
     const counted = sql`SELECT child, status, sum(jobs) AS jobs FROM counts GROUP BY 1, 2 HAVING sum(jobs) <> 0`;

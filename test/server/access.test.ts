@@ -5,6 +5,7 @@ import { exportJWK, generateKeyPair, SignJWT } from 'jose';
 import { expect, test } from 'vitest';
 import { createProject } from '../support/project.js';
 import { startServer } from '../support/serve.js';
+import { onPostgres } from '../support/store.js';
 import { startStub } from '../support/stub.js';
 import { startGuarded } from './tenants.js';
 
@@ -81,7 +82,9 @@ test('a role allows only its own calls, and tokens are stored hashed, kept withi
   for (const tenants of [['b'], ['*']])
     expect((await owner.call('POST', '/v1/tokens', { name: 'x', role: 'read', tenants })).status).toBe(403);
   expect((await owner.ok('GET', '/v1/tokens')).tokens.map((token) => token.id)).toEqual([owner.id]);
-  for (const file of readdirSync(server.project.path('.millrace')).filter((name) => name.startsWith('millrace.db'))) {
+  for (const file of (onPostgres() ? [] : readdirSync(server.project.path('.millrace'))).filter((name) =>
+    name.startsWith('millrace.db'),
+  )) {
     expect(readFileSync(server.project.path(`.millrace/${file}`)).includes(owner.token)).toBe(false);
   }
   await server.ok('DELETE', `/v1/tokens/${owner.id}`);

@@ -2,6 +2,7 @@ import { readdirSync, statSync } from 'node:fs';
 import { expect, test, vi } from 'vitest';
 import { numbered } from '../support/project.js';
 import { startServer } from '../support/serve.js';
+import { onPostgres } from '../support/store.js';
 import { reply, startStub } from '../support/stub.js';
 
 const patiently = { timeout: 60_000, interval: 100 };
@@ -16,31 +17,35 @@ const blobsOf = ({ project }, data = '.millrace') =>
     .filter((name) => name.length === 64)
     .sort();
 
-test('retention keeps the disk level, and leaves unfinished jobs and their blobs and large values', async () => {
-  const stub = await startStub(image);
-  const server = await startServer({ 'millrace.yaml': { retention: { jobs: '300ms', failed: '1h', blobs: '3s' } } });
-  await server.register('p', { steps: stepsFor(stub) });
-  const text = 'shared '.repeat(2000);
-  const held = await server.submit('p', { id: -1, hold: true, text });
-  const failed = await server.submit('p', { id: -2, bad: true }, '?wait=30s');
-  const sizes = [];
-  for (let round = 0; round < 3; round++) {
-    const documents = numbered(60, (id) => ({ text, own: `${round} ${id} `.repeat(20_000) }));
-    await Promise.all(documents.map((document) => server.submit('p', document, '?wait=30s')));
-    await vi.waitUntil(async () => (await server.ok('GET', '/v1/jobs')).total === 2, patiently);
-    await server.stop();
-    sizes.push(statSync(server.project.path('.millrace/millrace.db')).size);
-    await server.start();
-  }
-  expect(sizes[2]).toBeLessThan(sizes[0] + 60 * 100_000);
-  const { document } = await server.job(held.id);
-  expect(document.text).toBe(text);
-  await expect
-    .poll(() => blobsOf(server), patiently)
-    .toEqual([document.picture.$blob, failed.document.picture.$blob].sort());
-});
+// These two look into the data folder.
+test.skipIf(onPostgres())(
+  'retention keeps the disk level, and leaves unfinished jobs and their blobs and large values',
+  async () => {
+    const stub = await startStub(image);
+    const server = await startServer({ 'millrace.yaml': { retention: { jobs: '300ms', failed: '1h', blobs: '3s' } } });
+    await server.register('p', { steps: stepsFor(stub) });
+    const text = 'shared '.repeat(2000);
+    const held = await server.submit('p', { id: -1, hold: true, text });
+    const failed = await server.submit('p', { id: -2, bad: true }, '?wait=30s');
+    const sizes = [];
+    for (let round = 0; round < 3; round++) {
+      const documents = numbered(60, (id) => ({ text, own: `${round} ${id} `.repeat(20_000) }));
+      await Promise.all(documents.map((document) => server.submit('p', document, '?wait=30s')));
+      await vi.waitUntil(async () => (await server.ok('GET', '/v1/jobs')).total === 2, patiently);
+      await server.stop();
+      sizes.push(statSync(server.project.path('.millrace/millrace.db')).size);
+      await server.start();
+    }
+    expect(sizes[2]).toBeLessThan(sizes[0] + 60 * 100_000);
+    const { document } = await server.job(held.id);
+    expect(document.text).toBe(text);
+    await expect
+      .poll(() => blobsOf(server), patiently)
+      .toEqual([document.picture.$blob, failed.document.picture.$blob].sort());
+  },
+);
 
-test('a backup taken while the server runs is a data folder that goes on from there', async () => {
+test.skipIf(onPostgres())('a backup taken while the server runs is a data folder that goes on from there', async () => {
   const stub = await startStub(image);
   const server = await startServer();
   await server.register('p', { steps: stepsFor(stub) });

@@ -3,8 +3,9 @@ import type { S3Client, S3ServiceException } from '@aws-sdk/client-s3';
 import { describeStatus, failureOfConnection, failureOfStatus } from '../../http/failures.js';
 import { notAllowed } from '../../http/guard.js';
 import type { Outcome } from '../../services/service.js';
+import { connectS3, type S3Settings } from '../../store/s3.js';
 import { Fault } from '../../value/fault.js';
-import type { Access, S3Settings } from '../access.js';
+import type { Access } from '../access.js';
 import { lastSegment, type Source, sizeOfRest } from './source.js';
 
 const clients = new WeakMap<S3Settings, S3Client>();
@@ -21,8 +22,9 @@ export function s3Source(url: string, { guard, s3 }: Access, trusted: boolean): 
     throw notAllowed(`this part of the bucket ${bucket} is not open to documents`, `s3://${bucket}/PREFIX`);
 
   const open: Source = async (resume, signal) => {
-    const { GetObjectCommand, S3Client } = await import('@aws-sdk/client-s3');
-    const client = clients.get(s3) ?? new S3Client(configOf(s3));
+    const { GetObjectCommand } = await import('@aws-sdk/client-s3');
+    // Retries are the engine's.
+    const client = clients.get(s3) ?? (await connectS3(s3, { maxAttempts: 1 }));
     clients.set(s3, client);
     const rest = resume && { Range: `bytes=${resume.offset}-`, IfMatch: resume.validator };
     try {
@@ -43,22 +45,6 @@ export function s3Source(url: string, { guard, s3 }: Access, trusted: boolean): 
     return open(undefined, signal);
   };
   return open;
-}
-
-function configOf({ endpoint, region, forcePathStyle, accessKeyId, secretAccessKey, sessionToken }: S3Settings) {
-  const { env } = process;
-  const elsewhere = Boolean(endpoint ?? env.AWS_ENDPOINT_URL_S3 ?? env.AWS_ENDPOINT_URL);
-  return {
-    ...(endpoint && { endpoint }),
-    ...(accessKeyId &&
-      secretAccessKey && { credentials: { accessKeyId, secretAccessKey, ...(sessionToken && { sessionToken }) } }),
-    // A bucket in another region redirects to it.
-    region: region || env.AWS_REGION || env.AWS_DEFAULT_REGION || 'us-east-1',
-    followRegionRedirects: true,
-    forcePathStyle: forcePathStyle ?? elsewhere,
-    // Retries are the engine's.
-    maxAttempts: 1,
-  };
 }
 
 function failureOf(error: Error, status: number | undefined): Outcome {

@@ -61,7 +61,7 @@ class PostgresDatabase implements Database {
   readonly shared = true;
   readonly secret: string;
   node = runNode;
-  reachable = true;
+  #reachable = true;
   /** Its row in `nodes`, if it has one. */
   #seat = 0;
   readonly #site: Site;
@@ -93,6 +93,10 @@ class PostgresDatabase implements Database {
 
   get alone(): boolean {
     return this.#member?.post.alone ?? true;
+  }
+
+  get leased(): boolean {
+    return this.#member?.leased ?? true;
   }
 
   async takeLock(options: LockOptions): Promise<void> {
@@ -185,9 +189,9 @@ class PostgresDatabase implements Database {
   }
 
   #reached(trouble: string | undefined): void {
-    if (this.reachable === (trouble === undefined)) return;
-    this.reachable = !this.reachable;
+    if (this.#reachable === (trouble === undefined)) return;
+    this.#reachable = !this.#reachable;
     const { described, onNotice } = this.settings;
-    onNotice?.(this.reachable ? `${described} is back` : `waiting for ${described} (${trouble})`);
+    onNotice?.(this.#reachable ? `${described} is back` : `waiting for ${described} (${trouble})`);
   }
 }

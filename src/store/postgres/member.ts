@@ -18,6 +18,8 @@ export class Member {
   readonly #tether: Link;
   #timer: NodeJS.Timeout | undefined;
   #renewals = 0;
+  /** By this process's steady clock, and never later than by the database's. */
+  #leasedUntil = 0;
   #sweeping = false;
   #ended = false;
 
@@ -39,6 +41,10 @@ export class Member {
       setup: `SET synchronous_commit = off; LISTEN ${everyone}; LISTEN ${channelOf(node)}`,
       onNotification: (payload) => this.post.receive(payload),
     });
+  }
+
+  get leased(): boolean {
+    return !this.#ended && performance.now() < this.#leasedUntil;
   }
 
   async begin(): Promise<void> {
@@ -76,8 +82,10 @@ export class Member {
       const [renewed] = await this.#tether.use((connection) => connection.ask<Renewal>(renewal(node, site.leaseMs)));
       if (this.#ended) return undefined;
       site.onReach(undefined);
-      if (renewed) this.post.meet(renewed.nodes, startedAt);
-      else {
+      if (renewed) {
+        this.#leasedUntil = startedAt + site.leaseMs;
+        this.post.meet(renewed.nodes, startedAt);
+      } else {
         void this.end();
         this.peer.expelled(new Error(`node ${node} was given up, and others have its jobs`));
       }

@@ -47,7 +47,7 @@ export function readSqlite(folder: string): Database {
 class SqliteDatabase implements Database {
   readonly shared = false;
   readonly alone = true;
-  readonly reachable = true;
+  readonly leased = true;
   readonly secret: string;
   node = runNode;
   firstJobId: number;
