@@ -44,7 +44,6 @@ const sections = {
   limits: limits.prefault({}),
   cluster: clusterSettings.prefault({}),
   blobs: blobsSettings.optional(),
-  callbacks: callbacksSchema.prefault({}),
   webhooks: webhooksSchema.prefault({}),
   retention: retentionSettings.optional(),
   kafka: kafkaSection.optional(),
