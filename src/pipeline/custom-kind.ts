@@ -12,11 +12,11 @@ export function adoptKind(kind: StepKind, codeDigest: string): StepKind {
     schema: kind.schema,
     async build(settings, context): Promise<BuiltStep> {
       const built = await kind.build(settings, context);
-      const { endpoint, polls, timesItself, awaits } = built;
+      const { endpoint, polls, timesItself, awaits, service, replies } = built;
       const identify = built.identify?.bind(built);
       const constants = stringify([kind.name, codeDigest, settings, endpoint?.identity]);
       return {
-        ...{ endpoint, polls, timesItself, awaits },
+        ...{ endpoint, polls, timesItself, awaits, service, replies },
         prepare: (scope) => built.prepare(scope),
         identify: identify && ((request) => constants + identify(request)),
         describe: built.describe?.bind(built),

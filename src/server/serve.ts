@@ -12,7 +12,7 @@ import { loadConfig } from './config.js';
 import { registerFolder } from './dialect.js';
 import { authFor, loopbackGuard } from './exposure.js';
 import { features } from './features.js';
-import type { Edge, Server } from './server.js';
+import type { Edge, Feature, Server } from './server.js';
 
 export const defaultPort = 7070;
 const graceMs = 20_000;
@@ -39,11 +39,12 @@ export interface Serving {
   close(): Promise<void>;
 }
 
-/** Resolves when the server is ready. */
+/** Resolves when the server is ready. @param ofKinds The routes that go with the edges' kinds of step. */
 export async function startServer(
   options: ServeOptions,
   edges: readonly Edge[],
   kindsIn: Server['kindsIn'],
+  ofKinds: readonly Feature[],
 ): Promise<Serving> {
   const { host = '127.0.0.1', port = defaultPort, data = defaultDataFolder, env = process.env, kinds } = options;
   const config = await loadConfig(options.config, edges, env);
@@ -78,7 +79,7 @@ export async function startServer(
     return closing;
   };
   try {
-    for (const feature of features) await feature(server);
+    for (const feature of [...features, ...ofKinds]) await feature(server);
     for (const { name, serve } of edges) if (config.edges[name]) await serve(server, config.edges[name]);
     await app.listen({ host, port, backlog: 4096 });
     url = `http://${host.includes(':') ? `[${host}]` : host}:${(app.server.address() as AddressInfo).port}`;

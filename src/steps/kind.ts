@@ -1,6 +1,7 @@
 import type * as z from 'zod';
 import type { Brokers } from '../brokers/brokers.js';
 import type { BrokerName } from '../brokers/message.js';
+import type { ReplyRoute } from '../brokers/protocol.js';
 import type { Awaiting, Evaluate } from '../core/plan.js';
 import type { Action } from '../engine/action.js';
 import type { Read } from '../expression/reads.js';
@@ -55,6 +56,8 @@ export interface BuiltStep<Request = unknown> extends Action<Request> {
   endpoint?: Endpoint | undefined;
   /** In place of an endpoint's, for a service that is not reached by HTTP. */
   service?: Service | undefined;
+  /** The queues and topics on which its results come, for a server to listen to. */
+  replies?: ReplyRoute[] | undefined;
   /** It holds a handle while the service works, so the step's `timeout` is for the whole and not for each call. */
   polls?: boolean | undefined;
   /** Its result comes later, through a server's inbox. `send` then only hands the work over. */

@@ -29,8 +29,3 @@ export function getPath(value: Json | undefined, path: Path): Json | undefined {
   }
   return reached;
 }
-
-/** Whether one path is the other, or leads into it. */
-export function overlaps(first: Path, second: Path): boolean {
-  return first.every((key, depth) => depth >= second.length || String(key) === String(second[depth]));
-}

@@ -1,3 +1,4 @@
+import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { action, Driver, forEach, parallel, planOf } from './driver.js';
 
@@ -64,4 +65,24 @@ test('a loop without calls gives way, and holds only its current turn', () => {
 test("a bug does not pass for a document's failure", () => {
   const driver = new Driver(planOf([{ kind: 'set', id: 'a', value: () => null.member, onError: 'continue' }]));
   expect(() => driver.wake()).toThrow(TypeError);
+});
+
+test("branches conflict exactly where one's path leads into another's", () => {
+  const paths = fc.array(fc.array(fc.constantFrom('a', 'b', '__proto__'), { minLength: 1, maxLength: 3 }), {
+    maxLength: 2,
+  });
+  const leads = (outer, inner) => `${inner.join('/')}/`.startsWith(`${outer.join('/')}/`);
+  const writing = (into, index) => ({ kind: 'set', id: `s${index}`, value: () => ({}), into });
+  const conflicts = fc.property(fc.array(paths, { minLength: 2, maxLength: 3 }), (branches) => {
+    const driver = new Driver(planOf([parallel('both', ...branches.map((list) => list.map(writing)))]));
+    driver.wake();
+    const overlap = branches.some((list, at) =>
+      branches
+        .slice(0, at)
+        .flat()
+        .some((one) => list.some((other) => leads(one, other) || leads(other, one))),
+    );
+    expect(driver.job.end.error?.code).toBe(overlap ? 'conflict' : undefined);
+  });
+  fc.assert(conflicts, { numRuns: 500 });
 });

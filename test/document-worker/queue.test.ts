@@ -2,9 +2,10 @@ import { randomUUID } from 'node:crypto';
 import { connect } from 'amqplib';
 import { serveQueue, TransientError } from 'millrace/document-worker';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { readEnvelope, readReply, requestEnvelope, taskIdOf } from '../../src/edges/document-worker/envelope.js';
+import { readEnvelope, readReply, requestEnvelope } from '../../src/edges/document-worker/envelope.js';
 import { patiently } from '../steps/support.js';
 import { createProject } from '../support/project.js';
+import { startServer } from '../support/serve.js';
 import { describeWith } from '../support/servers.js';
 import { example, inline, values } from './support.js';
 
@@ -20,8 +21,7 @@ test('a request goes in an envelope of the lowest version that fits', () => {
   expect(requestEnvelope({ fields: {} }, { ...address, form: 'enrichment' }).taskClassifier).toBe('DocumentWorker');
 });
 
-test('a reply is matched without its suffix, and only a success holds JSON', () => {
-  expect(['a-1', 'a-1.2', 'a-1.3*'].map((taskId) => taskIdOf({ taskId }))).toEqual(['a-1', 'a-1', 'a-1']);
+test('only a success holds JSON', () => {
   expect(readReply({ taskStatus: 'RESULT_FAILURE', taskData: base64('{no') })).toEqual({
     status: 'RESULT_EXCEPTION',
     text: '{no',
@@ -34,7 +34,7 @@ describeWith('rabbitmq', 'a worker on a queue', (url) => {
     const base = randomUUID();
     const connection = await connect(url);
     const channel = await connection.createConfirmChannel();
-    const used = new Set([`${base}-in`]);
+    const used = new Set(['in', 'out', 'failed'].map((suffix) => `${base}-${suffix}`));
     onTestFinished(async () => {
       for (const queue of used) if (queue.startsWith(base)) await channel.deleteQueue(queue);
       await connection.close();
@@ -62,6 +62,53 @@ describeWith('rabbitmq', 'a worker on a queue', (url) => {
       },
     };
   }
+
+  async function serverFor({ base }, settings = {}, more = {}) {
+    const server = await startServer({ 'millrace.yaml': { amqp: { url } } });
+    await server.register('p', {
+      steps: [{ id: 'hop', documentWorker: { queue: `${base}-in`, ...settings }, ...more }],
+    });
+    return server;
+  }
+
+  test("a step's reply that comes while the server is down is applied once, and reads back as a log", async () => {
+    const broker = await setUp();
+    const server = await serverFor(broker);
+    const { id } = await server.submit('p', { fields: { A: values('1') } });
+    const request = JSON.parse((await broker.take(`${broker.base}-in`)).content);
+    await vi.waitUntil(async () => (await server.job(id)).tasks[0].startedAt, patiently);
+    await server.kill();
+    // The worker gets its task twice, and the second as from one that numbers its replies.
+    for (const suffix of ['', '.2*']) broker.publish(JSON.stringify({ ...request, taskId: request.taskId + suffix }));
+    await broker.serve({ name: 'adder', processDocument: (document) => document.getField('A').add('2') });
+    await server.start();
+    expect((await server.ended(id)).document.fields).toEqual({ A: values('1', '2') });
+    await vi.waitUntil(
+      async () => (await server.ok('GET', '/v1/strays')).strays.some(({ job }) => job === id),
+      patiently,
+    );
+    expect(await server.ok('GET', `/v1/jobs/${id}/change-log`)).toMatchObject({
+      document: { fields: { A: values('1') } },
+      changeLog: [{ name: expect.stringContaining('adder'), changes: [{ addFields: { A: values('2') } }] }],
+    });
+  });
+
+  test('an invalid task on the failure queue fails its job at once, and a silent worker at the deadline', async () => {
+    const broker = await setUp();
+    const failureQueue = `${broker.base}-failed`;
+    const server = await serverFor(broker, { failureQueue }, { timeout: '1s', retry: { attempts: 1 } });
+    expect((await server.submit('p', {}, '?wait=60s')).error.code).toBe('timeout');
+    await broker.take(`${broker.base}-in`);
+    await server.register('p', {
+      steps: [{ id: 'hop', documentWorker: { queue: `${broker.base}-in`, failureQueue } }],
+    });
+    const { id } = await server.submit('p');
+    const request = JSON.parse((await broker.take(`${broker.base}-in`)).content);
+    broker.publish(JSON.stringify({ ...request, taskClassifier: 'Other' }));
+    await broker.serve({}, { failureQueue });
+    const { error, tasks } = await server.ended(id);
+    expect([error.code, tasks.length]).toEqual([expect.stringMatching(/invalid/i), 1]);
+  });
 
   test('the command answers on the output queue', async () => {
     const broker = await setUp();

@@ -166,7 +166,7 @@ test("a script's URL is trusted and pinned where the pipeline has it, and guarde
 });
 
 test.each([
-  [{}, 'needs "service", "module" or "scripts"'],
+  [{}, 'needs "service", "queue", "module" or "scripts"'],
   [{ form: 'enrichment', scripts: [{ script: '' }] }, 'the enrichment form has no scripts'],
   [{ scripts: [{ name: 'empty' }] }, 'a script needs'],
   [{ scripts: [], storage: 'nowhere' }, 'there is no folder'],

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { applyChanges, writeInto } from '../../src/value/change.js';
 import { parse } from '../../src/value/parse.js';
-import { getPath, overlaps, parsePath } from '../../src/value/path.js';
+import { getPath, parsePath } from '../../src/value/path.js';
 import { stringify } from '../../src/value/stringify.js';
 
 const key = fc.constantFrom('a', 'b', '__proto__', 0, 1, '0');
@@ -83,13 +83,5 @@ describe('paths', () => {
 
   test.each(['constructor', 'list.length', 'list.01', 'text.0', 'n.text'])('find nothing at %s', (text) => {
     expect(getPath(parse('{"list":[1,2],"text":"ab","n":1.10}'), parsePath(text))).toBeUndefined();
-  });
-
-  test('overlap when one leads into the other', () => {
-    const leads = (outer, inner) => `${inner.join('/')}/`.startsWith(`${outer.join('/')}/`);
-    const prefix = fc.property(path, path, (first, second) => {
-      expect(overlaps(first, second)).toBe(leads(first, second) || leads(second, first));
-    });
-    fc.assert(prefix, { numRuns: 500 });
   });
 });

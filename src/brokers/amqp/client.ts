@@ -31,7 +31,9 @@ export async function ensureQueue(
   };
   await ask((channel) => channel.checkQueue(queue)).catch((error) => {
     if (codeOf(error) !== 'missing') throw error;
-    return ask((channel) => channel.assertQueue(queue, { durable: true, arguments: queueArguments }));
+    const made = ask((channel) => channel.assertQueue(queue, { durable: true, arguments: queueArguments }));
+    // Someone else may have just made it, with other arguments.
+    return made.catch((refusal) => ask((channel) => channel.checkQueue(queue)).catch(() => Promise.reject(refusal)));
   });
 }
 

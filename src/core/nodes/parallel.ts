@@ -1,6 +1,6 @@
 import { Fault } from '../../value/fault.js';
 import { type JsonObject, putMember } from '../../value/json.js';
-import { formatPath, overlaps, type Path } from '../../value/path.js';
+import { formatPath } from '../../value/path.js';
 import { abandon, finish } from '../finish.js';
 import type { Block, OpenStep } from '../job.js';
 import type { ParallelNode } from '../plan.js';
@@ -31,21 +31,34 @@ export function advanceParallel(turn: Turn, block: Block, node: ParallelNode, ad
   return finish(turn, block, node, outputs);
 }
 
+/** The paths that branches wrote, as a tree, so that each change costs its depth however many there are. */
+interface Written {
+  /** The first branch that wrote here or below, and the one that wrote just here. */
+  below: number;
+  here?: number;
+  members: Map<string, Written>;
+}
+
 function refuseOverlap(node: ParallelNode, blocks: Block[]): void {
-  // Grouped by first key, so that wide merges are not compared pair by pair.
-  const written = new Map<string, Map<string, { path: Path; branch: number }>>();
+  const top: Written = { below: 0, members: new Map() };
   for (const [branch, { lane }] of blocks.entries()) {
     for (const change of lane.changes ?? []) {
       // Inserting into a list, or removing from one, moves its other elements.
       const shifts = change.op !== 'set' && typeof change.path.at(-1) === 'number';
       const path = shifts ? change.path.slice(0, -1) : change.path;
-      const near = written.get(String(path[0])) ?? new Map();
-      for (const earlier of near.values()) {
-        if (earlier.branch === branch || !overlaps(earlier.path, path)) continue;
-        const names = `"${node.branches[earlier.branch]?.name}" and "${node.branches[branch]?.name}"`;
-        throw new Fault('conflict', `branches ${names} both write ${formatPath(path)}`);
+      let place = top;
+      let other: number | undefined;
+      for (const key of path) {
+        const member = place.members.get(String(key)) ?? { below: branch, members: new Map() };
+        place.members.set(String(key), member);
+        place = member;
+        if (place.here !== branch) other ??= place.here;
       }
-      written.set(String(path[0]), near.set(JSON.stringify([branch, path]), { path, branch }));
+      if (place.below !== branch) other ??= place.below;
+      place.here = branch;
+      if (other === undefined) continue;
+      const names = `"${node.branches[other]?.name}" and "${node.branches[branch]?.name}"`;
+      throw new Fault('conflict', `branches ${names} both write ${formatPath(path)}`);
     }
   }
 }

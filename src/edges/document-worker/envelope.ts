@@ -11,6 +11,8 @@ import type { Answer } from './response.js';
 export const contentType = 'text/plain';
 export const queueArguments = { 'x-queue-type': 'quorum' };
 
+export const outputQueueOf = (queue: string) => `${queue.replace(/-in$/, '')}-out`;
+
 const envelopeVersion = 3;
 const forms = {
   enrichment: { classifier: 'DocumentWorker', newest: 1 },
@@ -32,7 +34,11 @@ export type Envelope = z.output<typeof envelopeSchema>;
 
 /** Throws a Fault. Unknown keys do no harm. */
 export function readEnvelope(body: Uint8Array): Envelope {
-  const read = envelopeSchema.safeParse(parseMessage(body));
+  return envelopeOf(parseMessage(body));
+}
+
+export function envelopeOf(message: Json): Envelope {
+  const read = envelopeSchema.safeParse(message);
   if (read.success) return read.data;
   throw invalid(`the envelope has no usable ${read.error.issues[0]?.path[0]?.toString() ?? 'taskId'}`);
 }
@@ -65,11 +71,6 @@ export function requestEnvelope(request: CompositeMessage | EnrichmentRequest, a
     ...{ taskStatus: 'NEW_TASK', context: {}, to },
     ...(correlationId !== undefined && { correlationId }),
   };
-}
-
-/** The task that a reply is for. A worker that sends several replies adds the likes of `.2` and `.3*` to its id. */
-export function taskIdOf({ taskId }: Envelope): string {
-  return taskId.replace(/(?:\.\d+\*?)+$/, '');
 }
 
 /** What a reply says. Its `failed` is left to whoever applies the response. Throws a Fault if it is unreadable. */

@@ -1,4 +1,4 @@
-import type { Outcome } from '../../services/service.js';
+import type { Verdict } from '../../core/commands/settle.js';
 import { excerpt } from '../../value/excerpt.js';
 import { Fault } from '../../value/fault.js';
 import type { Json, JsonObject } from '../../value/json.js';
@@ -54,7 +54,7 @@ export interface Hop {
 }
 
 /** A response as the step's output and the changes to its document. One that cannot be applied changes nothing. */
-export function applyResponse({ form, document, name }: Hop, response: Json, queue?: QueueChoice): Outcome {
+export function applyResponse({ form, document, name }: Hop, response: Json, queue?: QueueChoice): Verdict {
   try {
     const message = form === 'composite' ? readComposite(response) : asComposite(response, name);
     const { changeLog = [], customData = {}, scripts = [] } = message;
@@ -70,7 +70,7 @@ export function applyResponse({ form, document, name }: Hop, response: Json, que
   }
 }
 
-export function applyAnswer(hop: Hop, answer: Answer): Outcome {
+export function applyAnswer(hop: Hop, answer: Answer): Verdict {
   if (answer.status === 'RESULT_SUCCESS') return applyResponse(hop, answer.response as Json, answer.queue);
   const [code, message] =
     answer.status === 'INVALID_TASK'

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { queueName } from '../../steps/broker/kinds.js';
 import { template } from '../../steps/fields.js';
 import { defineStep, type StepContext } from '../../steps/kind.js';
 
@@ -13,6 +14,9 @@ const script = z.strictObject({
 const schema = z.strictObject({
   service: z.string().optional().describe('A worker that answers over HTTP; with "module", whose limits apply'),
   path: z.string().optional().describe("Below the service's URL"),
+  queue: queueName.optional().describe("A worker's input queue on RabbitMQ"),
+  outputQueue: queueName.optional().describe("By default the input's name with -out for -in"),
+  failureQueue: queueName.optional().describe('By default the output queue'),
   module: z.string().optional().describe('./worker.js#export, a worker that runs here and is trusted'),
   form: z.enum(['enrichment', 'composite']).default('composite'),
   customData: z

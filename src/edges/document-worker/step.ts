@@ -16,6 +16,7 @@ import { applyAnswer, applyResponse, type Hop, toRequest } from './exchange.js';
 import type { CompositeMessage, EnrichmentRequest } from './format.js';
 import type { StepSettings } from './kind.js';
 import { describeError } from './model/errors.js';
+import { overQueue } from './over-queue.js';
 import { readCustomData, readDocument, readScripts } from './read.js';
 import { ScriptUrls } from './scripts/urls.js';
 import { Storage, stockFolder } from './storage.js';
@@ -24,13 +25,15 @@ import { asWorker, type DocumentWorker, isTransient, type ProcessDocument } from
 
 const noLocalFiles = 'this pipeline may not reach local files';
 
-type Message = CompositeMessage & EnrichmentRequest;
+export type Message = CompositeMessage & EnrichmentRequest;
 
 /** What the ways of reaching a worker share. */
-interface Common {
+export interface Common {
   message: Evaluate<Message>;
-  hop(call: Call): Hop;
+  hop(call: Pick<Call, 'scope'>): Hop;
   storage(call: Call): Storage;
+  /** Puts the blobs that a request names where a worker in another process can read them. */
+  share(message: Message, call: Call): Promise<void>;
 }
 
 export function buildStep(settings: StepSettings, context: StepContext, base: string): BuiltStep | Promise<BuiltStep> {
@@ -39,8 +42,15 @@ export function buildStep(settings: StepSettings, context: StepContext, base: st
     message: compileMessage(settings, context),
     hop: ({ scope }) => ({ form: settings.form, document: scope.doc as JsonObject, name: context.id }),
     storage: ({ blobs }) => new Storage(folder, blobs),
+    share: (message, { blobs }) =>
+      new Storage(folder, blobs).share(message.document ?? message).catch((error) => {
+        throw error instanceof Fault ? error : new Fault('storage', `a blob cannot be shared: ${messageOf(error)}`);
+      }),
   };
-  const { service, module } = settings;
+  const { service, module, queue } = settings;
+  if (queue !== undefined) return overQueue(queue, settings, common, context);
+  for (const key of ['outputQueue', 'failureQueue'] as const)
+    if (settings[key]) context.mistake([key], `"${key}" goes with "queue"`);
   if (service !== undefined && module === undefined) return overHttp(service, settings, common, context);
   return inProcess(settings, common, context);
 }
@@ -109,12 +119,7 @@ function overHttp(service: string, settings: StepSettings, common: Common, conte
     },
     describe: ({ request }) => describeRequest(request),
     async send({ message, request }, call) {
-      await common
-        .storage(call)
-        .share(message.document ?? message)
-        .catch((error) => {
-          throw error instanceof Fault ? error : new Fault('storage', `a blob cannot be shared: ${messageOf(error)}`);
-        });
+      await common.share(message, call);
       const outcome = await perform(exchange, request, call, call.key);
       if (outcome.type !== 'output') return outcome;
       if (!isObject(outcome.result)) return applyResponse(common.hop(call), outcome.result ?? null);
@@ -129,7 +134,7 @@ async function inProcess(settings: StepSettings, common: Common, context: StepCo
   const { service, module, form, scripts, env = {} } = settings;
   if (settings.path !== undefined) context.mistake(['path'], '"path" is for a worker that answers over HTTP');
   if (module === undefined && scripts === undefined)
-    context.mistake([], 'a documentWorker step needs "service", "module" or "scripts"');
+    context.mistake([], 'a documentWorker step needs "service", "queue", "module" or "scripts"');
   const { restricted } = context.access;
   if (module !== undefined && restricted) context.mistake(['module'], noLocalFiles);
   const loaded = module === undefined || restricted ? undefined : await context.load(module, ['module']);

@@ -18,7 +18,9 @@ const shared = {
   headers: z.record(z.string().min(1), template).optional(),
 };
 
-const queueName = z.string().regex(/^(?!amq\.)(?!.*\$\{)[^\p{Cc}]{1,200}$/u, "must be a queue's name, with no ${...}");
+export const queueName = z
+  .string()
+  .regex(/^(?!amq\.)(?!.*\$\{)[^\p{Cc}]{1,200}$/u, "must be a queue's name, with no ${...}");
 
 export const kafka = defineStep({
   name: 'kafka',

@@ -3,7 +3,7 @@ import type { AmqpDelivery } from '../../../brokers/amqp/consumer.js';
 import { amqpSettings } from '../../../brokers/amqp/settings.js';
 import { BrokerError } from '../../../brokers/error.js';
 import { stringify } from '../../../value/stringify.js';
-import { contentType, queueArguments, readEnvelope, readRequest, replyEnvelope } from '../envelope.js';
+import { contentType, outputQueueOf, queueArguments, readEnvelope, readRequest, replyEnvelope } from '../envelope.js';
 import { unlessFault } from '../read.js';
 import { identityOf } from '../worker.js';
 import { type AnyWorker, answerRead, type HostOptions, runtimeOf } from './host.js';
@@ -85,6 +85,6 @@ function queuesOf(options: QueueOptions): { queue: string; success: string; fail
   const { env } = process;
   const queue = options.queue || env.CAF_WORKER_INPUT_QUEUE;
   if (!queue) throw new UsageError('name the input queue, or set CAF_WORKER_INPUT_QUEUE');
-  const success = options.outputQueue || env.CAF_WORKER_OUTPUT_QUEUE || `${queue.replace(/-in$/, '')}-out`;
+  const success = options.outputQueue || env.CAF_WORKER_OUTPUT_QUEUE || outputQueueOf(queue);
   return { queue, success, failure: options.failureQueue || env.CAF_WORKER_FAILURE_QUEUE || success };
 }
