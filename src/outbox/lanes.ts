@@ -11,7 +11,7 @@ export type Lane = StoredMessage[];
 export class Lanes {
   readonly #lanes = new Map<number, Lane>();
   /** Those with nothing in flight, in turn. */
-  #idle: Lane[] = [];
+  readonly #idle: Lane[] = [];
   #messages = 0;
   #bytes = 0;
   #settled = new Map<number, Settlement>();
@@ -71,9 +71,12 @@ export class Lanes {
     }
   }
 
-  /** A probe takes the newest, which is the least likely to share a fault with those that have failed. */
+  /** A probe takes the newest of the least tried, which is the least likely to share a fault with the failed ones. */
   take(probe: boolean): Lane | undefined {
-    return probe ? this.#idle.pop() : this.#idle.shift();
+    if (!probe) return this.#idle.shift();
+    const firsts = this.#idle.map((lane) => lane[0] as StoredMessage);
+    const [best] = firsts.toSorted((one, other) => one.attempts - other.attempts || other.id - one.id);
+    return best && this.#idle.splice(firsts.indexOf(best), 1)[0];
   }
 
   /** Records how the attempt at a lane's first message went. */

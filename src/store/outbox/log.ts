@@ -84,7 +84,7 @@ export class OutboxLog {
   /** Deletes dead letters. */
   discard(selection: Selection): Promise<number> {
     const dead = pageOf({ ...selection, status: 'dead' }, sql`id > 0`, sql`ORDER BY id LIMIT ${rowsPerWrite}`);
-    return this.#remove(sql`id IN (${dead}) AND state || '' = 'dead'`);
+    return this.#remove(sql`id IN (${dead}) AND ${stillIn('dead')}`);
   }
 
   /** Deletes what was delivered before a time, and nothing that was not. Gives how many went. */
@@ -122,8 +122,7 @@ export class OutboxLog {
   }
 
   #removeDelivered(where: Query): Promise<number> {
-    // The state is checked again, as a replay may come between.
-    return this.#remove(sql`state || '' = 'delivered'
+    return this.#remove(sql`${stillIn('delivered')}
       AND id IN (SELECT id FROM outbox WHERE state = 'delivered' AND ${where} LIMIT ${rowsPerWrite})`);
   }
 
@@ -134,6 +133,11 @@ export class OutboxLog {
       if (removed.length < rowsPerWrite) return count;
     }
   }
+}
+
+/** A replay may come between choosing rows and deleting them. Written so that no index on the state is used for it. */
+function stillIn(state: string): Query {
+  return sql`state || '' = ${state}`;
 }
 
 function statesFor({ status }: Selection): string[] {
