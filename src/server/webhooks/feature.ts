@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { AddressGuard } from '../../http/guard.js';
 import { Routine } from '../../outbox/routine.js';
 import { derivedSecret } from '../../outbox/signature.js';
@@ -11,6 +12,8 @@ import { Directory, isFromApi, type StoredWebhook } from './directory.js';
 import { eventFormat } from './format.js';
 
 const sweepMs = 60_000;
+/** The database may be away. What goes unrecorded is only sent again. */
+const stopMsMax = 6000;
 
 /** Runs the outbox, with the webhooks of the config and the API. Other features and edges add their own to it. */
 export function webhooks(server: Server): void {
@@ -38,7 +41,10 @@ export function webhooks(server: Server): void {
     outbox.start();
     sweeps.every(sweepMs);
   });
-  server.afterStop.push(() => Promise.all([sweeps.stop(), directory.stop(), outbox.stop()]));
+  server.afterStop.push(() => {
+    const stopped = Promise.all([sweeps.stop(), directory.stop(), outbox.stop()]);
+    return Promise.race([stopped, sleep(stopMsMax, undefined, { ref: false })]);
+  });
   webhookRoutes(server, directory, guard);
   deliveryRoutes(server);
 }
