@@ -57,7 +57,10 @@ export async function readNoticeSettings(
     sheet.mistake('headerPrefer', `cannot be sent: ${messageOf(error)}`);
   }
   if (sheet.mistakes.length > 0) throw new DefinitionError(sheet.mistakes);
-  if (!url) return undefined;
+  if (!url) {
+    warn(`${file} has no ${prefix}url, so no status webhooks are sent`);
+    return undefined;
+  }
   const headers = { accept: 'application/json', ...(name && value && { [name]: value }) };
   return { urls: { task: task as string, workflow: workflow as string }, statuses, headers };
 }
