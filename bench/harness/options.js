@@ -18,6 +18,7 @@ const scenarios = [
   'download',
   'mixedemotions',
   'document-worker',
+  'webhooks',
   'index',
   'kafka',
 ];

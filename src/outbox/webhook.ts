@@ -6,7 +6,7 @@ import { describeStatus, failureOfConnection, failureOfStatus } from '../http/fa
 import type { AddressGuard } from '../http/guard.js';
 import { Secrets } from '../http/secrets.js';
 import { excerpt } from '../value/excerpt.js';
-import { Fault } from '../value/fault.js';
+import { Fault, messageOf } from '../value/fault.js';
 import { keyOfSecret, signatureHeaders } from './signature.js';
 import type { Destination, Message, Receipt } from './subscription.js';
 
@@ -79,10 +79,13 @@ export function isWebUrl(text: string): boolean {
   return /^https?:$/.test(URL.parse(text)?.protocol ?? '');
 }
 
-/** Throws unless a webhook can carry this header. */
-export function checkHeader(name: string, value: string): void {
-  const own = /^(?:webhook-|connection$)/i.test(name);
-  const objection = own ? `the header "${name}" is set by Millrace; remove it` : objectionToHeader(name);
-  if (objection) throw new Error(objection);
-  encodeHeader(name, value);
+/** Why a webhook cannot carry this header, if it cannot. */
+export function objectionToWebhookHeader(name: string, value: string): string | undefined {
+  if (/^(?:webhook-|connection$)/i.test(name)) return `the header "${name}" is set by Millrace; remove it`;
+  try {
+    encodeHeader(name, value);
+  } catch (error) {
+    return messageOf(error);
+  }
+  return objectionToHeader(name);
 }

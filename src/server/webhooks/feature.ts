@@ -19,7 +19,9 @@ const stopMsMax = 6000;
 export function webhooks(server: Server): void {
   const { hub, outbox, config, log } = server;
   // Without authentication, whoever can call is the operator.
-  const guard = server.access.required ? new AddressGuard(config.webhooks.allow) : undefined;
+  const guard = server.access.required
+    ? new AddressGuard([...config.webhooks.allow, ...config.fetch.allow])
+    : undefined;
   const directory = new Directory(hub, outbox, (id, tenant, webhook) => subscriptionOf(id, tenant, webhook, guard));
   for (const { name, tenant, ...webhook } of config.webhooks.subscriptions) {
     const id = name ?? `config_${hash('sha256', `${tenant} ${webhook.url}`).slice(0, 24)}`;

@@ -1,11 +1,10 @@
 import * as z from 'zod';
 import { taskStatuses } from '../../core/transition.js';
-import { AddressGuard } from '../../http/guard.js';
 import { keyOfSecret } from '../../outbox/signature.js';
-import { checkHeader, isWebUrl } from '../../outbox/webhook.js';
+import { isWebUrl, objectionToWebhookHeader } from '../../outbox/webhook.js';
 import { count, positiveDuration } from '../../steps/fields.js';
 import { defaultTenant } from '../../store/journal.js';
-import { messageOf } from '../../value/fault.js';
+import { fetchSettings } from '../fetching.js';
 
 const jobStatuses = ['running', 'paused', 'completed', 'dropped', 'failed', 'cancelled'];
 
@@ -13,17 +12,6 @@ export const eventTypes = [
   ...jobStatuses.map((status) => `job.${status}`),
   ...taskStatuses.map((status) => `task.${status}`),
 ];
-
-/** A check that makes a mistake of whatever `use` throws. */
-function usable<Value>(use: (value: Value) => unknown) {
-  return (value: Value, context: z.RefinementCtx<Value>) => {
-    try {
-      use(value);
-    } catch (error) {
-      context.addIssue({ code: 'custom', message: messageOf(error) });
-    }
-  };
-}
 
 /** Which events a subscription wants, whatever its destination. */
 export const eventFields = {
@@ -45,12 +33,13 @@ export const webhookSchema = z.strictObject({
     .describe('Made for you if absent'),
   headers: z
     .record(z.string().max(200), z.string().max(4000))
-    .superRefine(
-      usable((headers) => {
-        if (Object.keys(headers).length > 20) throw new Error('a webhook has at most 20 headers');
-        for (const [name, value] of Object.entries(headers)) checkHeader(name, value);
-      }),
-    )
+    .refine((headers) => Object.keys(headers).length <= 20, 'must be at most 20')
+    .superRefine((headers, context) => {
+      for (const [name, value] of Object.entries(headers)) {
+        const message = objectionToWebhookHeader(name, value);
+        if (message) context.addIssue({ code: 'custom', message });
+      }
+    })
     .optional(),
   concurrency: count.max(256).optional().describe('Requests in flight; 64 by default'),
   timeout: positiveDuration
@@ -86,10 +75,7 @@ const subscriptions = z.array(configured).superRefine((list, context) => {
 
 const section = z.strictObject({
   subscriptions: subscriptions.default([]),
-  allow: z
-    .array(z.string().superRefine(usable((entry) => new AddressGuard([entry]))))
-    .default([])
-    .describe('Private addresses that a URL from the API may lead to, where callers are authenticated'),
+  allow: fetchSettings.shape.allow.describe('Private addresses that a URL from the API may lead to, with fetch.allow'),
   log: z
     .strictObject({
       keep: positiveDuration.prefault('7d'),

@@ -1,5 +1,5 @@
 import { readFile } from 'node:fs/promises';
-import { checkHeader, isWebUrl } from '../../../outbox/webhook.js';
+import { isWebUrl, objectionToWebhookHeader } from '../../../outbox/webhook.js';
 import { DefinitionError, type Mistake } from '../../../pipeline/mistakes.js';
 import type { Environment } from '../../../pipeline/services.js';
 import { messageOf } from '../../../value/fault.js';
@@ -51,11 +51,8 @@ export async function readNoticeSettings(
   };
   if (statuses.workflow.length === 0) statuses.workflow = ['COMPLETED', 'TERMINATED'];
   const [name, value] = [sheet.text('headerPrefer'), sheet.text('headerPreferValue')];
-  try {
-    if (name && value) checkHeader(name, value);
-  } catch (error) {
-    sheet.mistake('headerPrefer', `cannot be sent: ${messageOf(error)}`);
-  }
+  const objection = name && value && objectionToWebhookHeader(name, value);
+  if (objection) sheet.mistake('headerPrefer', `cannot be sent: ${objection}`);
   if (sheet.mistakes.length > 0) throw new DefinitionError(sheet.mistakes);
   if (!url) {
     warn(`${file} has no ${prefix}url, so no status webhooks are sent`);
