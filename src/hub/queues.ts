@@ -125,9 +125,17 @@ export class Queues {
     let limits: QueueLimits | undefined;
     for (const limiter of this.limiters) limits ??= await limiter(tenant, queue);
     const offers = await this.offers.take(tenant, queue, max, Date.now(), limits);
-    const answers = await Promise.all(
-      offers.map(({ job, task }) => hub.tell(job, { type: 'claim', to: { task }, worker })),
-    );
+    let answers: Answer[] = [];
+    try {
+      answers = await Promise.all(
+        offers.map(({ job, task }) => hub.tell(job, { type: 'claim', to: { task }, worker })),
+      );
+    } finally {
+      await this.offers.settle(
+        offers,
+        answers.map(({ refusal }) => !refusal),
+      );
+    }
     const claims = answers.flatMap((answer) => (answer.refusal ? [] : (answer.claim ?? [])));
     if (!signal?.aborted) return claims;
     await Promise.all(

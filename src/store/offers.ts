@@ -22,6 +22,9 @@ type Taken = { jobId: number; job: string; task: number; bytes: number };
 
 /** The worker queues. A row only says where to ask: it is the task's job that grants a claim. */
 export class Offers {
+  /** Until when each is set aside, where that is not in its row. */
+  readonly #inHand = new Map<string, number>();
+
   constructor(private readonly database: Database) {}
 
   /** Sets aside a queue's first tasks: the highest priority, then the oldest job. */
@@ -36,22 +39,31 @@ export class Offers {
       const { running = 0, spent } = used ?? {};
       return Math.min(max, concurrency ? concurrency - running : max, rate ? rate.limit - (spent ?? 0) : max);
     };
+    const firstOf = (most: number) =>
+      rows<Taken>(sql`
+        SELECT job_id AS "jobId", job_key AS job, task, (SELECT bytes FROM jobs WHERE id = job_id) AS bytes FROM offers
+        WHERE ${inQueue} AND state = 0 AND due_at <= ${now}
+        ORDER BY priority DESC, created_at, job_id LIMIT ${most} ${skipLocked}`);
+    const inHand = this.#inHand;
+    const isInHand = (offer: Taken) => (inHand.get(nameOf(offer)) ?? 0) > now;
+    // Where nobody else hands out tasks or counts them, memory will do, which spares a quarter of the writes.
+    const inMemory = !this.database.shared && !limits;
     const take = function* (): Steps<Taken[]> {
       yield sql`UPDATE offers SET state = 0 WHERE (job_id, task) IN (
         SELECT job_id, task FROM offers WHERE ${inQueue} AND state = 1 AND due_at <= ${now} ${skipLocked})`;
       const most = limits ? yield* allowance(limits) : max;
       if (most <= 0) return [];
-      const first = yield* rows<Taken>(sql`
-        SELECT job_id AS "jobId", job_key AS job, task, (SELECT bytes FROM jobs WHERE id = job_id) AS bytes FROM offers
-        WHERE ${inQueue} AND state = 0 AND due_at <= ${now}
-        ORDER BY priority DESC, created_at, job_id LIMIT ${most} ${skipLocked}`);
+      let first = yield* firstOf(most);
+      if (inHand.size > 0 && first.some(isInHand))
+        first = (yield* firstOf(most + inHand.size)).filter((each) => !isInHand(each)).slice(0, most);
       let bytes = 0;
       const taken = first.filter((each, index) => {
         bytes += each.bytes;
         return index === 0 || bytes <= claimBytesMax;
       });
       if (taken.length === 0) return taken;
-      yield sql`UPDATE offers SET state = 1, due_at = ${now + setAsideMs} WHERE (job_id, task) IN (${pairsOf(taken)})`;
+      if (inMemory) for (const each of taken) inHand.set(nameOf(each), now + setAsideMs);
+      else yield setAside(taken, now);
       if (limits?.rate) {
         yield sql`DELETE FROM usage WHERE service = ${account} AND expires_at <= ${now}`;
         yield sql`INSERT INTO usage VALUES (${account}, ${now}, ${taken.length}, ${now + limits.rate.windowMs})`;
@@ -61,11 +73,26 @@ export class Offers {
     return this.database.transaction(take, { hasty: true });
   }
 
+  /** Ends a `take`. Tasks whose claims were not granted stay aside for a while, so that they do not block the rest. */
+  async settle(taken: Taken[], granted: readonly boolean[]): Promise<void> {
+    const refused = taken.filter((each, index) => this.#inHand.delete(nameOf(each)) && !granted[index]);
+    if (refused.length > 0) await this.database.run(setAside(refused, Date.now()));
+  }
+
   states(tenant: string): Promise<QueueState[]> {
     return this.database.all(sql`
       SELECT queue, count(*) FILTER (WHERE state < 2) AS queued, count(*) FILTER (WHERE state = 2) AS running
       FROM offers WHERE tenant = ${tenant} GROUP BY queue ORDER BY queue`);
   }
+}
+
+function nameOf({ jobId, task }: Taken): string {
+  return `${jobId}.${task}`;
+}
+
+function setAside(taken: Taken[], now: number): Query {
+  return sql`UPDATE offers SET state = 1, due_at = ${now + setAsideMs}
+    WHERE state = 0 AND (job_id, task) IN (${pairsOf(taken)})`;
 }
 
 function pairsOf(taken: Taken[]): Query {

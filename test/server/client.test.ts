@@ -125,3 +125,32 @@ test('a stop lets tasks finish within the grace, and puts the rest back', async 
   await worker.stop(0);
   expect(await client.tasks.claim('q/1')).toMatchObject([{ job: stuck.id, attempt: 1 }]);
 });
+
+test('claims made at once get different tasks', async () => {
+  const { client } = await start(working());
+  await client.batches.submit('p', numbered(40));
+  const claims = await Promise.all(numbered(8).map(() => client.tasks.claim('q/1', { max: 5, wait: '30s' })));
+  expect(new Set(claims.flat().map(({ id }) => id)).size).toBe(40);
+  expect(await client.queues()).toEqual({ queues: [{ queue: 'q/1', queued: 0, running: 40 }] });
+});
+
+test("a batch's output goes on after a crash, and events, bulk actions and webhooks are within reach", async () => {
+  const { server, client } = await start(working());
+  const events = (await client.events({ type: 'job' }))[Symbol.asyncIterator]();
+  const { id } = await client.batches.submit('p', numbered(2));
+  expect((await events.next()).value).toMatchObject({ type: 'job.running', batch: id });
+  await events.return();
+  const output = client.batches.output(id);
+  const [task] = await client.tasks.claim('q/1', { wait: '30s' });
+  await client.tasks.complete(task.id, 'a\u2028b');
+  expect((await output.next()).value.outputs).toEqual([{ id: 0, a: 'a\u2028b' }]);
+  await server.kill();
+  await server.start();
+  expect(await client.jobs.bulk('cancel', { batch: id })).toMatchObject({ changed: 1 });
+  expect((await output.next()).value).toMatchObject({ position: 1, status: 'cancelled' });
+  expect((await output.next()).done).toBe(true);
+  const hook = await client.webhooks.create({ url: server.url, events: ['job.dropped'] });
+  expect(await client.webhooks.secret(hook.id)).toEqual({ secret: hook.secret });
+  await client.webhooks.delete(hook.id);
+  expect(await client.webhooks.list()).toEqual({ webhooks: [] });
+});
