@@ -1,4 +1,5 @@
 import type { TokenReply } from '../server/replies.js';
+import type { ServiceListing } from '../server/routes/services.js';
 import type { WebhookReply, WebhookRequest } from '../server/routes/webhooks.js';
 import type { DeliveryReply } from '../server/routes/webhooks-deliveries.js';
 import { type Connection, pathOf } from './connection.js';
@@ -71,5 +72,21 @@ export class Webhooks {
   /** Deletes dead letters. */
   discard(id: string, json: { job?: string; since?: string } = {}): Promise<{ count: number }> {
     return this.connection.call({ method: 'POST', path: pathOf`/v1/webhooks/${id}/discard`, json });
+  }
+}
+
+export class Services {
+  constructor(private readonly connection: Connection) {}
+
+  list(): Promise<ServiceListing> {
+    return this.connection.get('/v1/services');
+  }
+
+  pause(name: string, reason?: string): Promise<ServiceListing> {
+    return this.connection.call({ method: 'POST', path: pathOf`/v1/services/${name}/pause`, json: { reason } });
+  }
+
+  resume(name: string): Promise<ServiceListing> {
+    return this.connection.call({ method: 'POST', path: pathOf`/v1/services/${name}/resume` });
   }
 }

@@ -2,7 +2,7 @@ import type { LiveEvent, MeReply } from '../server/replies.js';
 import type { StrayPage } from '../server/routes/strays.js';
 import type { QueueState } from '../store/offers.js';
 import type { Document } from '../value/plain.js';
-import { Tokens, Webhooks } from './admin.js';
+import { Services, Tokens, Webhooks } from './admin.js';
 import { Batches } from './batches.js';
 import { Blobs } from './blobs.js';
 import { type ClientOptions, Connection, linesOf } from './connection.js';
@@ -26,6 +26,7 @@ export class Client {
   readonly blobs: Blobs;
   readonly tasks: Tasks;
   readonly webhooks: Webhooks;
+  readonly services: Services;
   readonly tokens: Tokens;
   readonly #connection: Connection;
 
@@ -39,6 +40,7 @@ export class Client {
     this.blobs = new Blobs(connection);
     this.tasks = new Tasks(connection);
     this.webhooks = new Webhooks(connection);
+    this.services = new Services(connection);
     this.tokens = new Tokens(connection);
   }
 

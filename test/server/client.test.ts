@@ -154,3 +154,11 @@ test("a batch's output goes on after a crash, and events, bulk actions and webho
   await client.webhooks.delete(hook.id);
   expect(await client.webhooks.list()).toEqual({ webhooks: [] });
 });
+
+test('a service is paused and resumed', async () => {
+  const services = { ocr: { url: 'http://127.0.0.1:1' } };
+  const { client } = await start({ services, steps: [{ id: 'a', http: { service: 'ocr' } }] });
+  expect((await client.services.pause('ocr', 'upgrade')).services).toMatchObject([{ paused: { reason: 'upgrade' } }]);
+  await client.services.resume('ocr');
+  expect((await client.services.list()).services.map(({ paused }) => paused)).toEqual([undefined]);
+});

@@ -27,6 +27,8 @@ const service = z.object({
 const listing = z.object({ services: z.array(service) });
 const params = z.object({ name: z.string() });
 
+export type ServiceListing = z.output<typeof listing>;
+
 export function serviceRoutes(server: Server): void {
   const services = new Services(server.hub, server.config.cluster.concurrencyPerNode);
   server.afterStop.push(() => services.close());
