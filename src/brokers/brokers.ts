@@ -38,6 +38,8 @@ export interface Consuming {
 
 /** A longer trouble is the engine's to wait out, as it spares the documents. */
 const patienceMs = 5000;
+/** Messages under way to one topic or queue. So many may be repeated after a crash. */
+const steadyLimit = 1024;
 
 /** The brokers of one process, and the connections that all its publishers share. No client is loaded until used. */
 export class Brokers {
@@ -56,7 +58,14 @@ export class Brokers {
   /** One for each topic or queue, so that one which is missing pauses no other. */
   serviceOf(name: string, outageMs = Number.POSITIVE_INFINITY): Service {
     const known = this.#services.get(name);
-    const service = known ?? { name, concurrency: Number.POSITIVE_INFINITY, rates: [], care: 'spare', outageMs };
+    const service = known ?? {
+      name,
+      concurrency: Number.POSITIVE_INFINITY,
+      steadyLimit,
+      rates: [],
+      care: 'spare',
+      outageMs,
+    };
     this.#services.set(name, service);
     return service;
   }

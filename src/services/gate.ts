@@ -217,7 +217,8 @@ export class Gate {
   }
 
   get #learntLimit(): number {
-    return this.service.care === 'none' ? this.service.concurrency : this.#concurrency.limit;
+    const { care, concurrency, steadyLimit } = this.service;
+    return care === 'none' ? concurrency : (steadyLimit ?? this.#concurrency.limit);
   }
 
   #pump(): void {

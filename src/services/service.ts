@@ -20,6 +20,8 @@ export interface Service {
   whereabouts?: string | undefined;
   /** The most calls at once. */
   concurrency: number;
+  /** In place of a limit that adapts, where calls share a connection's requests and so do not crowd each other. */
+  steadyLimit?: number | undefined;
   rates: readonly Rate[];
   /**
    * `spare`: its troubles are told from a document's, and only those use up attempts.
