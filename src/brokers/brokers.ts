@@ -2,6 +2,7 @@ import type { Outcome, Service } from '../services/service.js';
 import type { AmqpPublisher } from './amqp/publisher.js';
 import type { AmqpSettings } from './amqp/settings.js';
 import { BrokerError } from './error.js';
+import type { TopicEnds } from './kafka/consumer.js';
 import type { KafkaProducer } from './kafka/producer.js';
 import type { KafkaSettings } from './kafka/settings.js';
 import { type BrokerName, fromAmqp, fromKafka, type Incoming, type Outgoing } from './message.js';
@@ -92,8 +93,7 @@ export class Brokers {
     return (await this.#amqp()).ensureQueue(queue, queueArguments);
   }
 
-  /** The next offset of each partition; none for a topic that does not exist. */
-  async endsOf(topic: string): Promise<bigint[]> {
+  async endsOf(topic: string): Promise<TopicEnds | undefined> {
     return (await import('./kafka/consumer.js')).endsOf(this.#need('kafka'), topic);
   }
 

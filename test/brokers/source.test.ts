@@ -50,7 +50,7 @@ describeWith('kafka', 'a topic as a source', (address) => {
     expect([await kafka.committed(group), (await jobsOf(server, 'p')).total]).toEqual([[3], 4]);
   });
 
-  test('skips earlier records with "from: latest"', async () => {
+  test('skips earlier records with "from: latest", but none of a topic that is made again', async () => {
     const kafka = kafkaAt(address);
     const [topic, group, server] = [await kafka.topic(), freshName(), await startServer(files)];
     await kafka.publish(topic, documents(2));
@@ -59,6 +59,12 @@ describeWith('kafka', 'a topic as a source', (address) => {
     await kafka.publish(topic, documents(1));
     await until(async () => expect(await kafka.committed(group)).toEqual([3]));
     expect((await jobsOf(server, 'p')).total).toBe(1);
+    await server.stop();
+    await kafka.admin.deleteTopics({ topics: [topic] });
+    await until(() => kafka.topic({ name: topic }));
+    await kafka.publish(topic, documents(5));
+    await server.start();
+    await until(async () => expect(await completed(server)).toBe(6));
   });
 
   test('leaves records in the topic while the backlog is full', async () => {

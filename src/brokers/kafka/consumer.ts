@@ -45,14 +45,22 @@ export function consumeKafka(
   return subscribe((supervisor) => new Member(plan, startOffsets, supervisor).run(), explainer(settings), onTrouble);
 }
 
-/** The next offset of each of a topic's partitions; none if there is no such topic. Rejects with a BrokerError. */
-export async function endsOf(settings: KafkaSettings, topic: string): Promise<bigint[]> {
+export interface TopicEnds {
+  /** Another for a topic that is made again. */
+  id: string;
+  /** The next offset of each partition. */
+  ends: bigint[];
+}
+
+/** Gives nothing if there is no such topic. Rejects with a BrokerError. */
+export async function endsOf(settings: KafkaSettings, topic: string): Promise<TopicEnds | undefined> {
   const client = new Consumer({ ...clientOptions(settings), groupId: 'never-joined' });
   try {
-    return (await client.listOffsets({ topics: [topic] })).get(topic) ?? [];
+    const id = (await client.metadata({ topics: [topic] })).topics.get(topic)?.id ?? '';
+    return { id, ends: (await client.listOffsets({ topics: [topic] })).get(topic) ?? [] };
   } catch (thrown) {
     const error = explainer(settings)(thrown);
-    if (error.code === 'missing') return [];
+    if (error.code === 'missing') return undefined;
     throw error;
   } finally {
     client.connections.close().catch(() => {});

@@ -136,6 +136,9 @@ export class Member {
       });
       partitions = await this.#positions();
       await this.#commit(partitions, span);
+      // Once stored, an offset goes missing only with its topic, and all of a topic that is made again is new.
+      for (const { topic, index, committed } of partitions)
+        if (committed >= 0n) this.startOffsets.get(topic)?.fill(0n, index, index + 1);
       this.supervisor.ready();
       for (const [id, broker] of brokers) {
         const led = partitions.filter(({ topic, index }) => topics.get(topic)?.partitions[index]?.leader === id);

@@ -105,13 +105,15 @@ export class Listener {
     const { broker, channels, group, from, tenant } = this.listening;
     if (broker === 'amqp') for (const queue of channels) await this.brokers.ensureQueue(queue);
     if (broker === 'amqp' || from !== 'pinned') return undefined;
-    const pins = new Records<string[]>(this.hub.database, 'kafka.starts');
+    const pins = new Records<{ id: string; ends: string[] }>(this.hub.database, 'kafka.starts');
     const starts = new Map<string, bigint[]>();
     for (const topic of channels) {
       const name = JSON.stringify([this.brokers.addressOf(broker), group, topic]);
-      // Of nodes that start together, the first one's word stands.
-      if (!(await pins.get(tenant, name))) await pins.add(tenant, name, (await this.brokers.endsOf(topic)).map(String));
-      starts.set(topic, ((await pins.get(tenant, name)) ?? []).map(BigInt));
+      const { id = '', ends = [] } = (await this.brokers.endsOf(topic)) ?? {};
+      // The first to listen sets it, on whichever node. All of a topic that was made since then is new.
+      await pins.add(tenant, name, { id, ends: ends.map(String) });
+      const pin = await pins.get(tenant, name);
+      starts.set(topic, pin?.id === id ? pin.ends.map(BigInt) : []);
     }
     return starts;
   }
