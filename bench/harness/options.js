@@ -4,6 +4,7 @@ const scenarios = [
   'reference',
   'serve',
   'pull',
+  'search',
   'startup',
   'features',
   'capacity',

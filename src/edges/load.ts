@@ -28,5 +28,5 @@ export function definePipeline(
 }
 
 function withEdgeKinds<Options extends LoadOptions>(options: Options, folder: string | undefined): Options {
-  return { ...options, kinds: [...edgeKinds(folder), ...(options.kinds ?? [])] };
+  return { ...options, bundledKinds: edgeKinds(folder) };
 }

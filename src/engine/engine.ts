@@ -121,10 +121,14 @@ export class Engine {
 
   /** Takes up a stored job, whether or not there is room. One that failed is retried from the step that failed. */
   resume(id: number): Promise<void> {
-    return this.load(id, (held) => {
+    const loaded = this.load(id, (held) => {
       this.residence.seat(held.family);
       this.driver.apply(held, { type: 'resume' });
     });
+    // Jobs that are resumed one after another start together, so that those with open handles get their slots first.
+    const pause = () => new Promise<void>((resolve) => this.options.clock.soon(resolve));
+    this.committer.waitFor(loaded.then(pause, pause));
+    return loaded;
   }
 
   /** Brings a job that this node has acquired into memory, unless it is there. `onLoad` decides what becomes of it. */

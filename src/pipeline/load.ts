@@ -84,6 +84,8 @@ export interface LoadOptions {
   onlyToShow?: boolean | undefined;
   /** Step kinds of your own. */
   kinds?: readonly StepKind[];
+  /** Kinds that come with Millrace. Like the built-in ones, their code is no part of a batch's identity. */
+  bundledKinds?: readonly StepKind[];
   /** Gives the brokers, each time that a step names one. Without it such steps are checked, but cannot run. */
   brokers?: () => Brokers | Promise<Brokers>;
   /** Set by a server: whose pipeline it is. */
@@ -233,6 +235,7 @@ class Loader {
         source.mistake(at, `the name "${kind.name}" is taken, so a step kind cannot have it`);
       else kinds.set(kind.name, adoptKind(kind as StepKind, digest));
     };
+    for (const kind of this.options.bundledKinds ?? []) add(kind, '', []);
     for (const kind of this.options.kinds ?? []) add(kind, String(kind.build), []);
     const use = isObject(source.value) ? getMember(source.value, 'use') : undefined;
     for (const [index, reference] of (z.array(z.string()).safeParse(use).data ?? []).entries()) {

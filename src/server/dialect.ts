@@ -84,7 +84,7 @@ export async function registerFolder(server: Server, folder: string): Promise<vo
 }
 
 function loadingIn({ loading, kindsIn }: Server, folder: string): LoadOptions {
-  return { ...loading, kinds: [...kindsIn(folder), ...(loading.kinds ?? [])] };
+  return { ...loading, bundledKinds: kindsIn(folder) };
 }
 
 function compileFile(server: Server, file: string, text: string, calledText: LoadOptions['calledText']) {

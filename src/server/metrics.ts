@@ -3,14 +3,21 @@ import type { Hub } from '../hub/hub.js';
 import type { Version } from '../hub/pipelines.js';
 import { countJobs } from '../store/counts.js';
 import { oneOf, sql } from '../store/sql.js';
+import type { Server } from './server.js';
 
 let ofProcess: Registry | undefined;
 
 /** Prometheus metrics, read as they are asked for, so that no step pays for them. */
-export async function metricsOf(hub: Hub, tenants: readonly string[] | undefined): Promise<Registry> {
+export async function metricsOf({ hub, outbox }: Server, tenants: readonly string[] | undefined): Promise<Registry> {
   const registry = new Registry();
   await addStored(registry, hub, tenants);
   addSteps(registry, hub, tenants);
+  const events = gauge(registry, 'outbox_events', 'Events that are not delivered', ['subscription', 'status']);
+  for (const { subscription, pending, dead } of await outbox.backlog()) {
+    if (tenants && !tenants.some((tenant) => tenant === outbox.get(subscription)?.tenant)) continue;
+    events.set({ subscription, status: 'pending' }, pending);
+    events.set({ subscription, status: 'dead' }, dead);
+  }
   if (tenants) return registry;
   if (!ofProcess) {
     ofProcess = new Registry();

@@ -56,7 +56,7 @@ async function sweepUntil(server: Server, signal: AbortSignal): Promise<void> {
 }
 
 async function sweepJobs(
-  { hub, log }: Server,
+  { hub, log, outbox }: Server,
   store: Retention,
   periodsMs: z.output<typeof periods>,
   signal: AbortSignal,
@@ -73,6 +73,7 @@ async function sweepJobs(
       await new Promise(setImmediate);
     }
   }
+  await outbox.prune(now - jobs);
   await store.dropEmptyBatches(now - jobs);
   while (!signal.aborted && (await store.dropStrays(now - failed)));
   if (deleted > 0) log.debug({ jobs: deleted }, 'retention has deleted jobs');

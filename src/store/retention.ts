@@ -1,6 +1,6 @@
 import type { Cell } from './counts.js';
 import { dropCached, dropUses, removeFamilies } from './removal.js';
-import { oneOf, type Query, rows, type Sql, skipLocked, sql } from './sql.js';
+import { oneOf, rows, type Sql, skipLocked, sql } from './sql.js';
 
 /** Small, as on SQLite the engine waits for each transaction. */
 const jobsPerTransaction = 250;
@@ -8,15 +8,10 @@ const rowsPerTransaction = 1000;
 
 /** Deletes what has had its time. Each call takes one short transaction, and gives whether there may be more. */
 export class Retention {
-  /** @param spared On a job `j`: conditions that keep it, whatever its age. */
-  constructor(
-    private readonly database: Sql,
-    private readonly spared: readonly Query[] = [],
-  ) {}
+  constructor(private readonly database: Sql) {}
 
   /** Walks one cell's jobs that ended before a time, oldest first. Gives how many each step deleted. */
   async *dropJobs({ pipelineId, status }: Cell, before: number): AsyncGenerator<number> {
-    const kept = this.spared.reduce((all, each) => sql`${all} OR ${each}`, unfinishedBatch);
     for (let after = { createdAt: 0, id: 0 }; ; ) {
       const old = await this.database.all<{ createdAt: number; id: number }>(sql`
         SELECT created_at AS "createdAt", id FROM jobs WHERE pipeline_id = ${pipelineId} AND child = 0 AND status = ${status}
@@ -29,7 +24,7 @@ export class Retention {
         const doomed = yield* rows<{
           id: number;
         }>(sql`SELECT id FROM jobs AS j WHERE id ${oneOf(old.map(({ id }) => id))}
-          AND ended_at < ${before} AND owner IS NULL AND NOT (${kept}) ${skipLocked}`);
+          AND ended_at < ${before} AND owner IS NULL AND NOT ${unfinishedBatch} AND NOT ${untold} ${skipLocked}`);
         if (doomed.length > 0) yield* dropUses(yield* removeFamilies(doomed.map(({ id }) => id)));
         return doomed.length;
       });
@@ -63,3 +58,6 @@ export class Retention {
 /** A batch's output is read from its jobs, so they stay until all of it is done. */
 const unfinishedBatch = sql`(j.batch_id IS NOT NULL AND coalesce(
   (SELECT sum(jobs) FROM counts WHERE batch_id = j.batch_id AND status IN ('running', 'paused')), 0) > 0)`;
+
+/** A receiver may ask after the job, or its blobs, when the event arrives. */
+const untold = sql`EXISTS (SELECT 1 FROM outbox WHERE job_id = j.id AND state NOT IN ('delivered', 'dead'))`;

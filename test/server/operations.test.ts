@@ -111,3 +111,19 @@ test('metrics count jobs, steps and queues, and a name stays a label', async () 
   expect(text).toContain('millrace_queue_tasks{tenant="default",queue="q",status="queued"} 1');
   expect(text).toContain('process_resident_memory_bytes');
 });
+
+test('retention keeps a job until its events are delivered', async () => {
+  const receiver = await startStub(() => ({}));
+  await receiver.stop();
+  const server = await startServer({ 'millrace.yaml': { retention: '100ms' } });
+  for (const name of ['told', 'untold']) await server.register(name, { steps: [{ id: 'one', set: 1 }] });
+  await server.ok('POST', '/v1/webhooks', { url: receiver.url, events: ['job.completed'], pipelines: ['told'] });
+  const [kept, other] = [await server.submit('told'), await server.submit('untold')];
+  const statusOf = async ({ id }) => (await server.call('GET', `/v1/jobs/${id}`)).status;
+  await expect.poll(() => statusOf(other), patiently).toBe(404);
+  expect(await statusOf(kept)).toBe(200);
+  expect((await server.call('GET', '/metrics')).text).toMatch(/millrace_outbox_events\{.*"pending"\} 1/);
+  await receiver.start();
+  await expect.poll(() => statusOf(kept), patiently).toBe(404);
+  expect(receiver.calls.map(({ body }) => body.data.id)).toEqual([kept.id]);
+});

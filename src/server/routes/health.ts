@@ -41,7 +41,7 @@ export function healthRoutes(server: Server): void {
     role: 'read',
     replies: { 200: 'text/plain' },
     async handle({ caller, reply }) {
-      const registry = await (await import('../metrics.js')).metricsOf(hub, caller.tenants);
+      const registry = await (await import('../metrics.js')).metricsOf(server, caller.tenants);
       return reply.type(registry.contentType).send(await registry.metrics());
     },
   });
