@@ -9,12 +9,10 @@ import { createScratch, removeScratch, scratchIsInMemory } from './harness/scrat
 const options = parseOptions(process.argv.slice(2));
 
 // Isolation would keep these scenarios from installing their servers, or reaching a given one.
-const ownServersOnly = options.scenarios.every((name) => name === 'index' || name === 'kafka');
+const ownServersOnly = options.scenarios.every((name) => ['index', 'kafka', 'postgres', 'nodes'].includes(name));
 
-if (!isIsolated() && !ownServersOnly) {
-  installPeers(options);
-  if (canIsolate()) process.exit(await rerunIsolated());
-}
+if (!isIsolated() && (!ownServersOnly || options.scenarios.includes('postgres'))) installPeers(options);
+if (!isIsolated() && !ownServersOnly && canIsolate()) process.exit(await rerunIsolated());
 
 // Exiting by hand lets the exit handlers stop children and remove files.
 process.on('SIGINT', () => process.exit(130));

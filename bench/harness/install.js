@@ -14,7 +14,11 @@ export function installPeers({ scenarios, runners }) {
     // The peers ship prebuilt binaries, so no install script is needed.
     install("the peers' packages", 'npm', ['ci', '--ignore-scripts', '--no-audit', '--no-fund']);
   }
-  if (['reference', 'pull'].some((name) => scenarios.includes(name)) && runners.includes('bullmq') && !findRedis()) {
+  if (
+    ['reference', 'pull', 'postgres'].some((name) => scenarios.includes(name)) &&
+    runners.includes('bullmq') &&
+    !findRedis()
+  ) {
     const channel = ['--override-channels', '--channel', 'conda-forge'];
     install('Redis', 'micromamba', ['create', '--yes', '--quiet', '--prefix', redisFolder, ...channel, 'redis-server']);
   }

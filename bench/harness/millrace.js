@@ -13,7 +13,15 @@ export const main = resolve(
  * Starts `millrace run` with default settings. Its data and output lie in `folder`,
  * so a second run in the same folder resumes or repeats the first. `pipeline` is a definition, or the name of its file.
  */
-export function startMillrace({ folder, pipeline, input, outputName = 'out.jsonl', piped = false, probed }) {
+export function startMillrace({
+  folder,
+  pipeline,
+  input,
+  outputName = 'out.jsonl',
+  piped = false,
+  probed,
+  flags = [],
+}) {
   if (!existsSync(main)) throw new Error(`${main} is missing. Run "npm run build" first.`);
   const output = join(folder, outputName);
   const data = join(folder, 'data');
@@ -23,7 +31,7 @@ export function startMillrace({ folder, pipeline, input, outputName = 'out.jsonl
   if (pipelineFile !== pipeline) writeFileSync(join(folder, pipelineFile), JSON.stringify(pipeline, null, 2));
 
   const files = piped ? ['-'] : [input, '-o', output];
-  const child = startMeasuredNode([main, 'run', pipelineFile, ...files, '--data', data], {
+  const child = startMeasuredNode([main, 'run', pipelineFile, ...files, '--data', data, ...flags], {
     folder,
     probed,
     stdio: piped ? 'pipe' : undefined,

@@ -22,17 +22,19 @@ const scenarios = [
   'webhooks',
   'index',
   'kafka',
+  'postgres',
+  'nodes',
 ];
-const runners = ['bare', 'millrace', 'bullmq', 'restate'];
+const runners = ['bare', 'millrace', 'bullmq', 'restate', 'dbos'];
 
 const usage = `Usage: node bench/run.js [SCENARIO...] [OPTION...]
 
 Scenarios (default: all): ${scenarios.join(', ')}
 
   --scale X         multiply the number of documents, items or turns (default: 1)
-  --runners A,B     reference, serve, pull: which of ${runners.join(', ')} to run (default: all)
-  --rounds N        reference, serve, pull, mixedemotions: timed rounds after the warm-up (default: 3)
-  --in-flight A,B   reference, serve, pull: the settings that each peer tries (default: 64,256,1024)
+  --runners A,B     reference, postgres, serve, pull: which of ${runners.join(', ')} to run (default: all)
+  --rounds N        reference, postgres, serve, pull, mixedemotions: timed rounds after the warm-up (default: 3)
+  --in-flight A,B   reference, postgres, serve, pull: the settings that each peer tries (default: 64,256,1024)
   --features A,B    features: which to run beside the baseline (default: all)
 
 MILLRACE_MAIN names another build's main.js to measure. TMPDIR chooses the disk.

@@ -26,6 +26,12 @@ export const peers = {
       return missingPackage('undici', 'bullmq', 'ioredis');
     },
   },
+  dbos: {
+    label: 'DBOS',
+    program: 'dbos.js',
+    trialCount: 1000,
+    obstacle: () => missingPackage('undici', '@dbos-inc/dbos-sdk'),
+  },
   restate: {
     label: 'Restate',
     program: 'restate.js',

@@ -7,12 +7,12 @@ import { writeInput } from './input.js';
 import { annotated, referencePipeline, referenceSteps } from './pipelines.js';
 
 /** Takes `count` documents through the reference pipeline with the command, on a fresh data folder, and verifies them. */
-export function runReference(count, textLength, pipelineFor = referencePipeline) {
+export function runReference(count, textLength, pipelineFor = referencePipeline, flags = []) {
   const document = (id) => documentOf(id, textLength);
   return withScratch((folder) =>
     withStub({}, async (stub) => {
       const input = await writeInput(folder, count, { document });
-      const run = await runMillrace({ folder, input, pipeline: pipelineFor(stub, folder) });
+      const run = await runMillrace({ folder, input, pipeline: pipelineFor(stub, folder), flags });
       await verifyOutput(run.output, count, (id) => annotated(document(id)));
       const { arrivalsMs } = await stub.report();
       const steps = count * referenceSteps.length;
