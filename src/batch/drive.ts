@@ -6,6 +6,7 @@ import { countWaits } from '../engine/waits.js';
 import type { Pipeline } from '../pipeline/load.js';
 import { systemClock } from '../services/clock.js';
 import type { Blobs } from '../store/blobs.js';
+import { Catalog } from '../store/catalog/catalog.js';
 import { defaultTenant } from '../store/journal.js';
 import type { Choice } from './choose.js';
 import { type Collecting, Collector } from './collect.js';
@@ -49,6 +50,7 @@ export async function drive(parts: Driving, options: RunOptions): Promise<Omit<S
     tenant: defaultTenant,
     plan: pipeline.plan,
     blobs: parts.blobs,
+    catalog: new Catalog(parts.store.database).of(defaultTenant),
     sparesOf: (await store.hasSpares(batch.lineage)) ? batch.id : undefined,
   };
   const parking = new Parking(systemClock);

@@ -12,12 +12,15 @@ export class Blobs {
 
   /** @param range From `start` up to, and not including, `end`. */
   async *download(key: string, range?: { start: number; end: number }): AsyncGenerator<Uint8Array> {
-    const headers = { range: range && `bytes=${range.start}-${range.end - 1}` };
-    yield* await this.connection.open({ method: 'GET', path: pathOf`/v1/blobs/${key}`, headers });
+    yield* await this.connection.open({ method: 'GET', path: pathOf`/v1/blobs/${key}`, headers: rangeHeader(range) });
   }
 
   async size(key: string): Promise<number> {
     const response = await this.connection.open({ method: 'HEAD', path: pathOf`/v1/blobs/${key}` });
     return Number(response.resume().headers['content-length']);
   }
+}
+
+export function rangeHeader(range: { start: number; end: number } | undefined) {
+  return { range: range && `bytes=${range.start}-${range.end - 1}` };
 }

@@ -5,6 +5,7 @@ import type { Document } from '../value/plain.js';
 import { Services, Tokens, Webhooks } from './admin.js';
 import { Batches } from './batches.js';
 import { Blobs } from './blobs.js';
+import { Catalog } from './catalog.js';
 import { type ClientOptions, Connection, linesOf } from './connection.js';
 import type { Handler } from './handler.js';
 import { Jobs } from './jobs.js';
@@ -24,6 +25,7 @@ export class Client {
   readonly jobs: Jobs;
   readonly batches: Batches;
   readonly blobs: Blobs;
+  readonly catalog: Catalog;
   readonly tasks: Tasks;
   readonly webhooks: Webhooks;
   readonly services: Services;
@@ -38,6 +40,7 @@ export class Client {
     this.jobs = new Jobs(connection);
     this.batches = new Batches(connection);
     this.blobs = new Blobs(connection);
+    this.catalog = new Catalog(connection);
     this.tasks = new Tasks(connection);
     this.webhooks = new Webhooks(connection);
     this.services = new Services(connection);

@@ -3,6 +3,7 @@ import type { Particulars } from '../core/events.js';
 import type { Evaluate, Plan } from '../core/plan.js';
 import type { Outcome, Service, Trouble } from '../services/service.js';
 import type { Blobs } from '../store/blobs.js';
+import type { CatalogWriter } from '../store/catalog/record.js';
 import type { Json } from '../value/json.js';
 import type { Scope } from '../value/scope.js';
 
@@ -17,6 +18,7 @@ export interface Call {
   readonly note: Json | undefined;
   readonly scope: Scope;
   readonly blobs: Blobs;
+  readonly catalog?: CatalogWriter | undefined;
   /** The trace context that the job was submitted with. A batched call has none. */
   readonly trace?: Particulars['trace'];
   /** Aborted at the timeout, or when the job no longer wants the result. */

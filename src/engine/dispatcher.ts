@@ -4,6 +4,7 @@ import type { Clock } from '../services/clock.js';
 import type { Gate } from '../services/gate.js';
 import type { Service } from '../services/service.js';
 import type { Blobs } from '../store/blobs.js';
+import type { CatalogWriter } from '../store/catalog/record.js';
 import type { Journal } from '../store/journal.js';
 import { Fault } from '../value/fault.js';
 import type { Json } from '../value/json.js';
@@ -31,6 +32,7 @@ export interface DispatcherParts {
 export class Dispatcher implements DeliveryHost {
   readonly clock: Clock;
   readonly blobs: Blobs;
+  readonly catalog?: CatalogWriter | undefined;
   readonly crash: (error: unknown) => void;
   readonly #reuse: Reuse;
   readonly #gates = new Map<Service, Gate>();
@@ -43,6 +45,7 @@ export class Dispatcher implements DeliveryHost {
   ) {
     this.clock = parts.clock;
     this.blobs = program.blobs;
+    this.catalog = program.catalog;
     this.crash = parts.crash;
     this.#reuse = new Reuse(parts, program, (task) => this.#send(task));
   }

@@ -2,6 +2,7 @@ import { causeOf } from '../core/finish.js';
 import type { Clock } from '../services/clock.js';
 import type { Outcome } from '../services/service.js';
 import type { Blobs } from '../store/blobs.js';
+import type { CatalogWriter } from '../store/catalog/record.js';
 import { formatDuration } from '../value/duration.js';
 import { Fault } from '../value/fault.js';
 import type { Json } from '../value/json.js';
@@ -11,6 +12,7 @@ import type { Call, ItemOutcomes, Work } from './action.js';
 export interface CallHost {
   readonly clock: Clock;
   readonly blobs: Blobs;
+  readonly catalog?: CatalogWriter | undefined;
   /** A call was sent, or has ended with or without an outcome. */
   sent(work: Work): void;
   landed(work: Work, ms: number): void;
@@ -50,6 +52,10 @@ export class LiveCall implements Call {
 
   get blobs(): Blobs {
     return this.host.blobs;
+  }
+
+  get catalog(): CatalogWriter | undefined {
+    return this.host.catalog;
   }
 
   /** Made on demand, as it costs several microseconds. */

@@ -1,6 +1,7 @@
 import type { RunnablePlan } from '../engine/action.js';
 import type { Program } from '../engine/line.js';
 import type { Pipeline } from '../pipeline/load.js';
+import { Catalog } from '../store/catalog/catalog.js';
 import type { Database } from '../store/database.js';
 import { Definitions, type StoredDefinition, type Written } from '../store/definitions.js';
 import { gathered } from '../store/gather.js';
@@ -120,6 +121,7 @@ export class Pipelines {
       tenant,
       plan,
       blobs: await this.database.blobsOf(tenant),
+      catalog: new Catalog(this.database).of(tenant),
       broken,
       ofRun,
       definition,

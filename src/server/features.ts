@@ -4,6 +4,7 @@ import { batchRoutes } from './routes/batches.js';
 import { blobRoutes } from './routes/blobs.js';
 import { bulkRoutes } from './routes/bulk.js';
 import { callbackRoutes } from './routes/callbacks.js';
+import { catalogRoutes } from './routes/catalog.js';
 import { controlRoutes } from './routes/control.js';
 import { eventRoutes } from './routes/events.js';
 import { healthRoutes } from './routes/health.js';
@@ -27,6 +28,7 @@ export const features: readonly Feature[] = [
   controlRoutes,
   batchRoutes,
   blobRoutes,
+  catalogRoutes,
   eventRoutes,
   tokenRoutes,
   openApiRoutes,

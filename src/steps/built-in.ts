@@ -1,4 +1,5 @@
 import { amqp, kafka } from './broker/kinds.js';
+import { catalog } from './catalog.js';
 import { chunk } from './chunk/chunk.js';
 import { extract } from './extract/extract.js';
 import { fetchKind } from './fetch/fetch.js';
@@ -20,4 +21,5 @@ export const builtInKinds: readonly StepKind[] = [
   fetchKind,
   inspect,
   extract,
+  catalog,
 ];

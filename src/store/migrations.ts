@@ -1,3 +1,4 @@
+import { catalogSchema } from './schema/catalog.js';
 import { clusterSchema } from './schema/cluster.js';
 import { jobsSchema } from './schema/jobs.js';
 import { outboxSchema } from './schema/outbox.js';
@@ -8,4 +9,6 @@ import { servicesSchema } from './schema/services.js';
  * They are written for SQLite, in as much of SQL as PostgreSQL shares once the types are renamed.
  * `eitherSchema` is for the rest.
  */
-export const migrations: readonly string[] = [[jobsSchema, outboxSchema, servicesSchema, clusterSchema].join('')];
+export const migrations: readonly string[] = [
+  [jobsSchema, outboxSchema, servicesSchema, clusterSchema, catalogSchema].join(''),
+];

@@ -1,7 +1,8 @@
 import { Readable } from 'node:stream';
+import type { FastifyReply, FastifyRequest } from 'fastify';
 import * as z from 'zod';
 import { Problem } from '../../hub/problem.js';
-import { type ByteRange, putStream } from '../../store/blobs.js';
+import { type Blobs, type ByteRange, putStream } from '../../store/blobs.js';
 import { Fault } from '../../value/fault.js';
 import { pastLimit } from '../app.js';
 import * as replies from '../replies.js';
@@ -9,7 +10,7 @@ import { route } from '../route.js';
 import type { Server } from '../server.js';
 import { withBody } from '../streams.js';
 
-const bytesType = 'application/octet-stream';
+export const bytesType = 'application/octet-stream';
 /** What a browser shows without running anything of it. All else is a download. */
 const passive =
   /^(?:image\/(?:png|jpeg|gif|webp|avif|bmp)|text\/plain|application\/pdf|(?:audio|video)\/(?:mp4|mpeg|ogg|wav|webm))$/;
@@ -63,34 +64,42 @@ export function blobRoutes(server: Server): void {
     }),
     headers: ['Range'],
     replies: { 200: bytesType, 206: bytesType },
-    async handle({ params: { key }, query: { name, mediaType = '' }, caller, request, reply }) {
-      const blob = await (await database.blobsOf(caller.tenant)).open(key).catch((error) => {
-        throw error instanceof Fault ? new Problem(404, 'unknown', 'there is no such blob') : error;
-      });
-      const { range: asked, 'if-range': validator = `"${key}"` } = request.headers;
-      const range = validator === `"${key}"` ? rangeOf(asked, blob.size) : undefined;
-      if (range && range.start >= range.end) {
-        reply.header('content-range', `bytes */${blob.size}`);
-        throw new Problem(416, 'range', `the blob has ${blob.size} bytes`);
-      }
-      const shown = passive.test(mediaType);
-      const encoded =
-        name &&
-        encodeURIComponent(name.toWellFormed()).replace(/['()*]/g, (mark) => `%${mark.charCodeAt(0).toString(16)}`);
-      reply.headers({
-        'content-type': shown ? mediaType : bytesType,
-        'content-disposition': `${shown ? 'inline' : 'attachment'}${encoded ? `; filename*=UTF-8''${encoded}` : ''}`,
-        'content-length': range ? range.end - range.start : blob.size,
-        'content-security-policy': "sandbox; default-src 'none'",
-        'x-content-type-options': 'nosniff',
-        'cache-control': 'private, no-cache',
-        'accept-ranges': 'bytes',
-        etag: `"${key}"`,
-      });
-      if (range) reply.status(206).header('content-range', `bytes ${range.start}-${range.end - 1}/${blob.size}`);
-      return Readable.from(request.method === 'HEAD' ? [] : blob.read(range), { objectMode: false });
-    },
+    handle: async ({ params, query, caller, request, reply }) =>
+      sendBlob(await database.blobsOf(caller.tenant), { $blob: params.key, ...query }, request, reply),
   });
+}
+
+/** Gives the reply's body: the blob, or the Range of it that was asked for. */
+export async function sendBlob(
+  blobs: Blobs,
+  { $blob: key, name, mediaType = '' }: { $blob: string; name?: string | undefined; mediaType?: string | undefined },
+  request: FastifyRequest,
+  reply: FastifyReply,
+): Promise<Readable> {
+  const blob = await blobs.open(key).catch((error) => {
+    throw error instanceof Fault ? new Problem(404, 'unknown', 'there is no such blob') : error;
+  });
+  const { range: asked, 'if-range': validator = `"${key}"` } = request.headers;
+  const range = validator === `"${key}"` ? rangeOf(asked, blob.size) : undefined;
+  if (range && range.start >= range.end) {
+    reply.header('content-range', `bytes */${blob.size}`);
+    throw new Problem(416, 'range', `the blob has ${blob.size} bytes`);
+  }
+  const shown = passive.test(mediaType);
+  const encoded =
+    name && encodeURIComponent(name.toWellFormed()).replace(/['()*]/g, (mark) => `%${mark.charCodeAt(0).toString(16)}`);
+  reply.headers({
+    'content-type': shown ? mediaType : bytesType,
+    'content-disposition': `${shown ? 'inline' : 'attachment'}${encoded ? `; filename*=UTF-8''${encoded}` : ''}`,
+    'content-length': range ? range.end - range.start : blob.size,
+    'content-security-policy': "sandbox; default-src 'none'",
+    'x-content-type-options': 'nosniff',
+    'cache-control': 'private, no-cache',
+    'accept-ranges': 'bytes',
+    etag: `"${key}"`,
+  });
+  if (range) reply.status(206).header('content-range', `bytes ${range.start}-${range.end - 1}/${blob.size}`);
+  return Readable.from(request.method === 'HEAD' ? [] : blob.read(range), { objectMode: false });
 }
 
 /** A server may ignore a Range, as this one does where it names several. */
