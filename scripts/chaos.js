@@ -1,11 +1,13 @@
 // Runs jobs on three nodes while things break, and checks that none is lost, applied twice or stuck.
 import { parseArgs } from 'node:util';
 import { atMost, figure, printFigures } from '../bench/harness/report.js';
-import { faults } from './chaos/faults.js';
-import { parts } from './chaos/parts.js';
+import { brokerFaults, brokerParts } from './chaos/brokers.js';
+import { faults as nodeFaults } from './chaos/faults.js';
+import { parts as plainParts } from './chaos/parts.js';
 import { runChaos } from './chaos/run.js';
 
 const recoverySecondsMax = 15;
+const faults = { ...nodeFaults, ...brokerFaults };
 const names = Object.keys(faults);
 const usage = `Usage: npm run chaos -- [--jobs N] [--rounds N] [--seed N] [--lease 10s] [--faults ${names}]`;
 
@@ -29,6 +31,8 @@ if (
 // Exiting by hand lets the exit handlers stop the servers.
 for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(130));
 console.log(`${jobs} jobs, seed ${seed}`);
+// The brokers are started only for a run that breaks one.
+const parts = [...(chosen.some((name) => name in brokerFaults) ? brokerParts : []), ...plainParts];
 const plan = Array.from({ length: rounds }, () => chosen.map((name) => ({ name, strike: faults[name] }))).flat();
 const { strikes, wrongs, seconds } = await runChaos({ jobs, seed, lease: values.lease, plan, parts });
 
