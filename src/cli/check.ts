@@ -1,4 +1,5 @@
 import { nodesOf } from '../core/plan.js';
+import { type Checked, checkEdgeFile } from '../edges/check.js';
 import { loadPipeline } from '../edges/load.js';
 import { DefinitionError } from '../pipeline/mistakes.js';
 import { plural, printable } from './terminal.js';
@@ -7,9 +8,9 @@ export async function checkCommand(files: string[]): Promise<number> {
   let exitCode = 0;
   for (const file of files) {
     try {
-      const { plan, notices = [] } = await loadPipeline(file);
+      const { count, of, notices } = (await checkEdgeFile(file, files)) ?? (await checkPipeline(file));
       for (const notice of notices) console.error(printable(notice));
-      console.log(`${file}: ok, ${plural(new Set(Array.from(nodesOf(plan), ({ node }) => node.id)).size, 'step')}`);
+      console.log(`${file}: ok, ${plural(count, of)}`);
     } catch (error) {
       if (!(error instanceof DefinitionError)) throw error;
       console.error(error.message);
@@ -17,4 +18,9 @@ export async function checkCommand(files: string[]): Promise<number> {
     }
   }
   return exitCode;
+}
+
+async function checkPipeline(file: string): Promise<Checked> {
+  const { plan, notices = [] } = await loadPipeline(file);
+  return { count: new Set(Array.from(nodesOf(plan), ({ node }) => node.id)).size, of: 'step', notices };
 }

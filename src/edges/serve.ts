@@ -1,10 +1,11 @@
 import { type ServeOptions, type Serving, startServer } from '../server/serve.js';
 import type { Edge } from '../server/server.js';
+import { anuvaad } from './anuvaad/edge.js';
 import { conductor } from './conductor/edge.js';
 import { changeLogRoute } from './document-worker/routes.js';
 import { edgeKinds } from './load.js';
 
-const edges: readonly Edge[] = [conductor];
+const edges: readonly Edge[] = [conductor, anuvaad];
 
 /** Starts a server, with the edges that its config names. */
 export function serve(options: ServeOptions = {}): Promise<Serving> {

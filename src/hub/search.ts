@@ -23,6 +23,8 @@ export interface Criteria extends Omit<Filter, 'ids' | 'parent' | 'marks' | 'wit
 export interface Paging extends Omit<Page, 'after'> {
   /** The `next` of the page before. */
   after?: string | undefined;
+  /** Count every match, however many. It may cost as much as reading their index entries. */
+  countsAll?: boolean | undefined;
 }
 
 export type JobSummary = Awaited<ReturnType<typeof summariesOf>>[number];
@@ -32,7 +34,7 @@ export async function searchJobs(hub: Hub, criteria: Criteria, paging: Paging) {
   const { limit } = paging;
   const rows = await search.rows({ ...paging, limit: limit + 1, after: placeOf(paging.after) });
   const last = rows.length > limit ? rows[limit - 1] : undefined;
-  const { total, exact } = await search.total();
+  const { total, exact } = await search.total(paging.countsAll ? Number.MAX_SAFE_INTEGER - 1 : undefined);
   const next = last ? `${last.createdAt.toString(36)}-${last.id.toString(36)}` : null;
   return { jobs: await summariesOf(hub, rows.slice(0, limit)), total, totalIsExact: exact, next };
 }

@@ -20,11 +20,12 @@ export class Source {
   constructor(
     readonly file: string,
     saved: string,
+    { uniqueKeys = true } = {},
   ) {
     // YAML allows a bare CR as a line end, and the parser does not.
     const text = saved.replace(/\r(?!\n)/g, '\n');
     this.text = text;
-    const document = parseDocument(text, { lineCounter: this.#lines, merge: true, prettyErrors: false });
+    const document = parseDocument(text, { lineCounter: this.#lines, merge: true, uniqueKeys, prettyErrors: false });
     this.#document = document;
     // Later errors are mostly echoes of the first.
     const [error] = [...document.errors, ...document.warnings].sort((first, second) => first.pos[0] - second.pos[0]);
@@ -101,7 +102,7 @@ export class Source {
         continue;
       }
       const pairs = isMap(container) ? container.items : [];
-      const pair = pairs.find((each) => isScalar(each.key) && String(each.key.value) === String(step));
+      const pair = pairs.findLast((each) => isScalar(each.key) && String(each.key.value) === String(step));
       if (!pair) break;
       [key, node] = [pair.key, pair.value];
     }

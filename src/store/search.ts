@@ -12,6 +12,7 @@ export interface Filter {
   tenants?: readonly string[] | undefined;
   pipelines?: readonly string[] | undefined;
   pipelineIds?: readonly number[] | undefined;
+  dialect?: string | undefined;
   version?: number | undefined;
   statuses?: readonly JobStatus[] | undefined;
   /** Fan-out items and called pipelines too. */
@@ -95,19 +96,19 @@ export class Search {
     return new Search(database, sources, narrowed ? undefined : inCells);
   }
 
-  async total(): Promise<{ total: number; exact: boolean }> {
+  async total(max = totalMax): Promise<{ total: number; exact: boolean }> {
     if (this.knownTotal !== undefined) return { total: this.knownTotal, exact: true };
     let total = 0;
-    for (let at = 0; at < this.sources.length && total <= totalMax; at += sourcesPerQuery) {
+    for (let at = 0; at < this.sources.length && total <= max; at += sourcesPerQuery) {
       const selects = this.sources
         .slice(at, at + sourcesPerQuery)
         .map(({ from, where }) => sql`SELECT 1 FROM ${from} WHERE ${joined(where, ' AND ')}`);
       const [row] = await this.database.all<{ jobs: number }>(
-        sql`SELECT count(*) AS jobs FROM (${joined(selects, ' UNION ALL ')} LIMIT ${totalMax + 1}) AS found`,
+        sql`SELECT count(*) AS jobs FROM (${joined(selects, ' UNION ALL ')} LIMIT ${max + 1}) AS found`,
       );
       total += row?.jobs ?? 0;
     }
-    return { total: Math.min(total, totalMax), exact: total <= totalMax };
+    return { total: Math.min(total, max), exact: total <= max };
   }
 
   async rows({ limit, oldestFirst, after, offset = 0 }: Page): Promise<JobRow[]> {
@@ -137,7 +138,7 @@ export class Search {
   }
 }
 
-const countedKeys = ['tenants', 'pipelines', 'pipelineIds', 'version', 'statuses', 'children', 'batchId'];
+const countedKeys = ['tenants', 'dialect', 'pipelines', 'pipelineIds', 'version', 'statuses', 'children', 'batchId'];
 
 function cellConditions({
   tenants,
@@ -153,10 +154,17 @@ function cellConditions({
   if (tenants) where.push(sql`tenant ${oneOf(tenants)}`);
   if (pipelines) where.push(sql`name ${oneOf(pipelines.map((name) => storable(name)))}`);
   if (pipelineIds) where.push(sql`pipeline_id ${oneOf(pipelineIds)}`);
+  if (rest.dialect !== undefined) where.push(sql`dialect = ${rest.dialect}`);
   if (version !== undefined) where.push(sql`version = ${version}`);
   if (statuses) where.push(sql`status ${oneOf(statuses)}`);
   if (rest.errorCode !== undefined || rest.errorText !== undefined) where.push(sql`status = 'failed'`);
   return where;
+}
+
+/** The versions that have such jobs, as far as the counts tell. */
+export async function pipelineIdsOf(database: Sql, filter: Pick<Filter, 'dialect' | 'statuses'>): Promise<number[]> {
+  const cells = await countJobs(database, joined(cellConditions(filter), ' AND '));
+  return [...new Set(cells.map(({ pipelineId }) => pipelineId))];
 }
 
 async function sourcesOf(database: Sql, filter: Filter, cells: Cell[], inCells: number): Promise<Source[]> {

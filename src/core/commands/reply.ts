@@ -8,6 +8,7 @@ import { standsOf } from '../open-steps.js';
 import type { ActionNode, Plan, Reading } from '../plan.js';
 import { scopeOfCall } from '../scope.js';
 import type { Turn } from '../turn.js';
+import { type Annotation, annotate, refusesRepeat } from './remark.js';
 import { settle, type Verdict } from './settle.js';
 
 /**
@@ -23,8 +24,8 @@ export type Reply = { to: Addressee } & (
   | { type: 'progress'; progress?: Json | undefined }
   /** Back on its queue, to be claimed again after a while. */
   | { type: 'release'; afterMs: number; progress?: Json | undefined }
-  /** For the step to read. */
-  | { type: 'reply'; body: Json }
+  /** For the step to read. If it is taken, its annotation is made with it; the note's id fences a repeat. */
+  | { type: 'reply'; body: Json; annotation?: Annotation | undefined }
 );
 
 export interface Awaited<Work = unknown> {
@@ -48,6 +49,13 @@ export function findAwaited<Work>(plan: Plan<Work>, job: Job, to: Addressee): Aw
 }
 
 export function reply(turn: Turn, message: Reply): void {
+  const annotation = message.type === 'reply' && message.annotation;
+  if (annotation && refusesRepeat(turn, annotation)) return;
+  take(turn, message);
+  if (annotation && !turn.refusal) annotate(turn, annotation);
+}
+
+function take(turn: Turn, message: Reply): void {
   const awaited = findAwaited(turn.plan, turn.job, message.to);
   if (!awaited) {
     turn.refuse('stale', 'the task is no longer open');

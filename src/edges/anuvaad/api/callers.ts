@@ -1,0 +1,57 @@
+import type { FastifyRequest } from 'fastify';
+import type { Labels } from '../../../core/events.js';
+import { Problem } from '../../../hub/problem.js';
+import { type Access, covers, type Role } from '../../../server/access.js';
+import { defaultTenant } from '../../../store/journal.js';
+import type { AnuvaadSettings } from '../edge.js';
+import type { Sender } from '../manager.js';
+
+const headerNames = {
+  userID: 'x-user-id',
+  orgID: 'x-org-id',
+  roles: 'x-roles',
+  requestID: 'x-request-id',
+  sessionID: 'x-session-id',
+} as const;
+
+export const everyHeader = Object.keys(headerNames) as (keyof Sender)[];
+
+export interface Caller extends Sender {
+  /** Whose jobs it may search. */
+  reach: 'user' | 'organisation' | 'all';
+}
+
+export interface Admission {
+  role: Role;
+  /** The headers that the gateway must have sent. */
+  needs: (keyof Sender)[];
+}
+
+/** Who is calling: whom the gateway names, if it is trusted, or else a token. Throws a Problem. */
+export async function callerOf(
+  request: FastifyRequest,
+  { role, needs }: Admission,
+  { trustGateway, supervisorRoles }: AnuvaadSettings,
+  access: Access,
+): Promise<Caller> {
+  if (!trustGateway) {
+    const { grant } = await access.admit(request, role);
+    if (!covers(grant, defaultTenant)) throw new Problem(403, 'tenant', 'the token is not for the default tenant');
+    // The native API shows such a token every job of the tenant.
+    const sender = { userID: grant.name ?? 'anonymous', orgID: defaultTenant, requestID: request.id, sessionID: '' };
+    return { ...sender, roles: grant.roles.join(), reach: 'all' };
+  }
+  const given = (key: keyof Sender) => request.headers[headerNames[key]] as string | undefined;
+  const missing = needs.find((key) => (key === 'userID' || key === 'orgID' ? !given(key) : given(key) === undefined));
+  if (missing) throw new Problem(400, 'header', `the header ${headerNames[missing]} is missing`);
+  const sender = Object.fromEntries(everyHeader.map((key) => [key, given(key) ?? ''])) as Sender;
+  const roles = sender.roles.split(',').map((each) => each.trim());
+  // The gateway names everyone who passes it, so a call that names nobody is from a service behind it.
+  if (roles.includes('SUPERADMIN') || (!sender.userID && !sender.orgID)) return { ...sender, reach: 'all' };
+  return { ...sender, reach: roles.some((each) => supervisorRoles.includes(each)) ? 'organisation' : 'user' };
+}
+
+/** Whether a job is of the caller's organisation. One from the early contract has none, and is its sender's. */
+export function isNear({ reach, userID, orgID }: Caller, labels: Labels = {}): boolean {
+  return reach === 'all' || (labels.orgID ? labels.orgID === orgID : labels.userID === userID);
+}
