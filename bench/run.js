@@ -9,7 +9,9 @@ import { createScratch, removeScratch, scratchIsInMemory } from './harness/scrat
 const options = parseOptions(process.argv.slice(2));
 
 // Isolation would keep these scenarios from installing their servers, or reaching a given one.
-const ownServersOnly = options.scenarios.every((name) => ['index', 'kafka', 'postgres', 'nodes'].includes(name));
+const ownServersOnly = options.scenarios.every((name) =>
+  ['index', 'kafka', 'anuvaad', 'postgres', 'nodes'].includes(name),
+);
 
 if (!isIsolated() && (!ownServersOnly || options.scenarios.includes('postgres'))) installPeers(options);
 if (!isIsolated() && !ownServersOnly && canIsolate()) process.exit(await rerunIsolated());

@@ -44,6 +44,6 @@ test.skipIf(!existsSync(samples))("upstream's own files load, with every workflo
   const variables = files.flatMap((file) => readFileSync(file, 'utf8').match(/KAFKA_\w+/g) ?? []);
   const env = Object.fromEntries(variables.map((name) => [name, name.toLowerCase()]));
   const { code, stdout, stderr } = await createProject().millrace(['check', ...files], { env });
-  expect([code, stderr]).toEqual([0, '']);
+  expect([code, stderr]).toEqual([0, expect.stringMatching(/^[^\n]*line 216: a key stands twice[^\n]*\n$/)]);
   expect(stdout.match(/ok, .*/g)).toEqual(['ok, 6 workflows', 'ok, 27 workflows', 'ok, 23 tools', 'ok, 36 workflows']);
 });

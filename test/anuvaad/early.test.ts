@@ -74,11 +74,9 @@ describeWith('kafka', 'the early contract', (address) => {
       timeStamp: 3,
     };
     const failure = { status: 'FAIL', output: undefined };
-    await edge.send(
-      'status',
-      update(jobID, 't1', 'TRANSFORMED', failure),
-      update(jobID, 't2', 'TRANSFORMED', { ...failure, error }),
-    );
+    await edge.send('status', update(jobID, 't1', 'TRANSFORMED', failure));
+    await until(async () => expect((await edge.job(jobID)).history).toHaveLength(3));
+    await edge.send('status', update(jobID, 't2', 'TRANSFORMED', { ...failure, error }));
     const job = await edge.when(jobID, { status: 'FAILED', taskDetails: [{ status: 'SUCCESS' }, { status: 'FAIL' }] });
     expect(job.error).toEqual(error);
     expect(job.history.filter((entry) => entry.update)).toHaveLength(2);

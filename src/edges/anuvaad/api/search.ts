@@ -73,7 +73,7 @@ function criteriaOf(asked: Query, { reach, userID, orgID }: Caller): Criteria {
   if (reach === 'user') users = (users ?? [userID]).filter((each) => each === userID);
   const orgs = (asked.orgIDs ?? [orgID]).filter((each) => reach === 'all' || each === orgID);
   // Jobs from the early contract have no organisation.
-  if (orgs.length > 0 && (reach === 'all' || users?.every((each) => each === userID))) orgs.push('');
+  if (orgs.includes(orgID) && (reach === 'all' || users?.every((each) => each === userID))) orgs.push('');
   const labels = [{ name: 'orgID', values: orgs }];
   const withoutLabels = [{ name: 'active', value: 'false' }];
   if (users) labels.push({ name: 'userID', values: users });

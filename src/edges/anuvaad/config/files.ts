@@ -42,6 +42,8 @@ export interface WorkflowFile {
   entries: WorkflowEntry[];
   /** Its steps only name their tools. */
   isSplit: boolean;
+  /** The lines where a key stands again. */
+  repeats: number[];
   numPartitions: JsonObject[string] | undefined;
 }
 
@@ -88,5 +90,21 @@ export function readWorkflows(source: Source): WorkflowFile {
     return { ...entry, sequence, written: getPath(source.value, at) as JsonObject };
   });
   source.throwMistakes();
-  return { entries, isSplit, numPartitions: parts.find((part) => 'numPartitions' in part)?.numPartitions };
+  return {
+    entries,
+    isSplit,
+    repeats: repeatsIn(source),
+    numPartitions: parts.find((part) => 'numPartitions' in part)?.numPartitions,
+  };
+}
+
+/** A repeated key is all that a strict reading of the same text can object to. */
+function repeatsIn({ file, text }: Source): number[] {
+  try {
+    new Source(file, text);
+    return [];
+  } catch (error) {
+    if (!(error instanceof DefinitionError)) throw error;
+    return error.mistakes.map(({ line }) => line);
+  }
 }

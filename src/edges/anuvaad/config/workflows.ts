@@ -40,10 +40,11 @@ export function bindWorkflows(file: WorkflowFile, around: Surroundings): Map<str
 }
 
 /** What an operator should know, with each cause once. */
-export function noticesOf({ entries }: WorkflowFile, bound: Iterable<Bound>): string[] {
+export function noticesOf({ entries, repeats }: WorkflowFile, bound: Iterable<Bound>): string[] {
   const codes = new Map<string, string[]>();
   const add = (what: string, code: string) => codes.set(what, [...(codes.get(what) ?? []), code]);
   for (const { disabled, entry } of bound) if (disabled) add(`disabled, as ${disabled}`, entry.workflowCode);
+  for (const line of repeats) add('a key stands twice, and the last one counts', `line ${line}`);
   const seen = new Set<string>();
   for (const { workflowCode, sequence } of entries) {
     if (seen.has(workflowCode)) add('defined again, and the last one counts', workflowCode);
