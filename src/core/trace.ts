@@ -9,6 +9,8 @@ export function foldTrace(job: Job, block: Block, event: StepEvent): void {
     const again = earlier?.state === 'failed' || earlier?.state === 'abandoned' ? earlier : undefined;
     block.given = event.input;
     job.traces ??= new Map();
+    // So that they stay in the order begun.
+    job.traces.delete(event.step);
     job.traces.set(event.step, {
       task: `s${job.eventCount + 1}`,
       ordinal: job.eventCount,

@@ -65,10 +65,14 @@ export function transitionsOf<Work>(plan: Plan<Work>, job: Job, event: JobEvent)
   };
   switch (event.type) {
     case 'created':
-    case 'reopened':
     case 'rewound':
     case 'unpaused':
       return [{ of: 'job', status: 'running' }];
+    case 'reopened':
+      return [
+        { of: 'job', status: 'running' },
+        ...reopenedBy(plan, job, event.at).map(([block, task]) => at(block, task)),
+      ];
     case 'paused':
       return [{ of: 'job', status: 'paused' }];
     case 'ended':
@@ -175,6 +179,15 @@ function stepAfter(task: TaskRecord, event: StepEvent): TaskRecord {
 
 function failed(task: TaskRecord, { error, at }: { error: Cause; at: number }): TaskRecord {
   return { ...task, status: isTimeout(error.code) ? 'timedOut' : 'failed', endedAt: at, error };
+}
+
+/** The steps that hold others go on where they stood, as the same task. */
+function reopenedBy(plan: Plan, job: Job, at: number): [Block, TaskRecord][] {
+  return standsOf({ ...plan, onFailure: undefined }, job).flatMap(({ block }): [Block, TaskRecord][] => {
+    const { open } = block;
+    if (!open || (!open.fan && open.blocks.length === 0)) return [];
+    return [[block, { ...stepRecord(job, block, { step: open.id, at }), generation: job.generation + 1 }]];
+  });
 }
 
 /** Waits and the steps that hold others have no event of their own when the job ends around them. */

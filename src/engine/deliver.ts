@@ -53,12 +53,14 @@ function reply({ driver }: Engine, held: HeldJob, message: Reply): Answer {
     driver.apply(held, { type: 'result', to: message.to, verdict: { type: 'fail', error: causeOf(error) } });
     return refused('stale', 'the task has no input', statusOf(job));
   }
+  const queue = attempt.away?.queue;
   const { refusal, events = [] } = driver.apply(held, message) ?? {};
   const [first] = events;
   const status = statusOf(job);
-  if (refusal || !scope) return { refusal, status };
+  if (refusal) return { refusal, status };
+  if (!scope) return { status, queue };
   if (first?.type === 'completed' && !first.changes) family.line.dispatcher.remember(work, scope, first.result);
-  if (message.type !== 'claim') return { status };
+  if (message.type !== 'claim') return { status, queue };
   if (!attempt.away?.taken) return refused('stale', 'the task has run out of time', status);
   const { labels, created } = family.root.job;
   const { priority, externalId, trace } = created;

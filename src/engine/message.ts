@@ -31,7 +31,8 @@ export interface Claim {
 }
 
 export type Answer =
-  | { refusal?: undefined; status: JobStatus; claim?: Claim | undefined }
+  /** `queue`: that of the task which a result was for. */
+  | { refusal?: undefined; status: JobStatus; claim?: Claim | undefined; queue?: string | undefined }
   /** `unknown`: there is no such job for these tenants. `unavailable`: its pipeline cannot run here. */
   | { refusal: { code: Refusal['code'] | 'unknown' | 'unavailable'; message: string }; status?: JobStatus | undefined };
 

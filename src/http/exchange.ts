@@ -36,6 +36,10 @@ export interface Abortable {
   onAbort(listener: () => void): void;
   /** Hears of each part of the reply as it arrives. */
   onRead?(): void;
+  /** The connection is made, and the request leaves. */
+  onSent?(): void;
+  /** Hears of every header of the reply, as it was written. */
+  onHeader?(name: string, value: string): void;
   /** A successful reply is wanted as soon as its headers are in, with no limit on its size. */
   streams?: boolean;
 }
@@ -100,6 +104,7 @@ class ReplyCollector implements Dispatcher.DispatchHandler {
 
   onConnect(abort: (error: Error) => void): void {
     this.#abort = abort;
+    this.call.onSent?.();
     if (this.#ended) abort(new Error('aborted'));
   }
 
@@ -108,6 +113,7 @@ class ReplyCollector implements Dispatcher.DispatchHandler {
     this.#status = status;
     for (let at = 0; at < raw.length; at += 2) {
       const name = raw[at] as Buffer;
+      this.call.onHeader?.(name.toString('latin1'), (raw[at + 1] as Buffer).toString('latin1'));
       if (status < 300 && name.length < 'content-type'.length && !this.call.streams) continue;
       this.#headers[name.toString('latin1').toLowerCase()] = (raw[at + 1] as Buffer).toString('latin1');
     }

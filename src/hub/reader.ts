@@ -1,7 +1,7 @@
 import type { JobEvent } from '../core/events.js';
-import { restoreJob } from '../core/fold.js';
+import { fold, lineageOf, restoreJob } from '../core/fold.js';
 import { historyOf, type PastTask } from '../core/history.js';
-import type { Job, Origin } from '../core/job.js';
+import type { Block, Job, Origin } from '../core/job.js';
 import { idOfKey } from '../core/key.js';
 import { standsOf } from '../core/open-steps.js';
 import { bodyOf } from '../core/plan.js';
@@ -57,6 +57,27 @@ export class Reader {
     }
   }
 
+  /** The children of a job's fan-outs, but for those that a rerun went back over. The job is replayed once for all. */
+  async childrenOf({ events, version, parent, job: { key } }: JobRecord): Promise<JobRecord[]> {
+    const lineage = lineageOf(events);
+    const ids = new Set(lineage.flatMap((event) => (event.type === 'spawned' ? event.job : [])));
+    if (ids.size === 0) return [];
+    const stored = await this.journal.loadMany([...ids]);
+    const start = await this.#startOf({ events, parentId: idOfKey(parent ?? '') }, version);
+    const job = restoreJob(events.slice(0, 1), start.origin);
+    const children: JobRecord[] = [];
+    for (const event of lineage) {
+      fold(job, event);
+      const child = event.type === 'spawned' && ids.delete(event.job) ? stored.get(event.job) : undefined;
+      if (event.type !== 'spawned' || !child) continue;
+      const { origin, plan } = startOfItem(start.plan, job, job.blocks.get(event.block ?? 0) ?? job.root, event.index);
+      children.push(
+        recordOf({ ...child, job: restoreJob(child.events, origin), version, parent: key }, () => plan, origin),
+      );
+    }
+    return children;
+  }
+
   /** A job that has just ended and whose events are at hand. */
   ofHeld({ id, job, log, placement, plan, family }: HeldJob): JobRecord | undefined {
     if (!log || job.generation > 0 || !job.end) return undefined;
@@ -66,7 +87,10 @@ export class Reader {
   }
 
   /** A child starts from its parent as that stood when it fanned out, and later events need not be read. */
-  async #startOf({ events: [created], parentId }: StoredJob, version: Version): Promise<Start> {
+  async #startOf(
+    { events: [created], parentId }: Pick<JobRecord, 'events'> & Pick<StoredJob, 'parentId'>,
+    version: Version,
+  ): Promise<Start> {
     if (parentId === undefined || created?.type !== 'created' || !created.from) {
       return { origin: undefined, plan: version.plan, parent: undefined };
     }
@@ -80,9 +104,7 @@ export class Reader {
     const { origin, plan } = await this.#startOf(stored, version);
     const parent = restoreJob(stored.events.slice(0, ordinal + 1), origin);
     const block = [...parent.blocks.values()].find(({ open }) => open?.ordinal === ordinal) ?? parent.root;
-    const node = standsOf(plan, parent).find((stand) => stand.block === block)?.node;
-    const body = node?.kind === 'fan' ? bodyOf(node, block.open?.fan?.items[index]) : { ...plan, steps: [] };
-    return { origin: originOfItem(parent, block, index), plan: body, parent: parent.key };
+    return startOfItem(plan, parent, block, index);
   }
 
   async #plansOf(events: readonly JobEvent[], present: RunnablePlan): Promise<(ordinal: number) => RunnablePlan> {
@@ -93,6 +115,12 @@ export class Reader {
     }
     return (ordinal) => earlier.find(({ until }) => ordinal < until)?.plan ?? present;
   }
+}
+
+function startOfItem(plan: RunnablePlan, parent: Job, block: Block, index: number): Start {
+  const node = standsOf(plan, parent).find((stand) => stand.block === block)?.node;
+  const body = node?.kind === 'fan' ? bodyOf(node, block.open?.fan?.items[index]) : { ...plan, steps: [] };
+  return { origin: originOfItem(parent, block, index), plan: body, parent: parent.key };
 }
 
 function recordOf(

@@ -99,8 +99,8 @@ export class Outbox implements Observer {
     let senders = this.#byProgram.get(program);
     if (!senders) {
       senders = [...this.#senders.values()].filter(
-        ({ subscription: { tenant = program.tenant, pipelines } }) =>
-          tenant === program.tenant && (pipelines?.includes(program.plan.name) ?? true),
+        ({ subscription: { tenant = program.tenant, pipelines, covers } }) =>
+          tenant === program.tenant && (pipelines?.includes(program.plan.name) ?? true) && (covers?.(program) ?? true),
       );
       this.#byProgram.set(program, senders);
     }

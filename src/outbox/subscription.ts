@@ -40,6 +40,8 @@ export interface Subscription {
   tenant: string | undefined;
   /** By name; all if absent. */
   pipelines?: readonly string[] | undefined;
+  /** Which programs, where names do not tell. */
+  covers?: ((program: Sighting['program']) => boolean) | undefined;
   format: Format;
   destination: Destination;
   /** How many jobs' messages may be in flight at once. */

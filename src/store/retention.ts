@@ -31,6 +31,16 @@ export class Retention {
     }
   }
 
+  /** Deletes one ended job with its children, whatever its age. Gives false if a node has it, or it is gone. */
+  dropJob(id: number): Promise<boolean> {
+    return this.database.transaction(function* () {
+      const doomed = yield* rows(sql`SELECT id FROM jobs
+        WHERE id = ${id} AND child = 0 AND ended_at IS NOT NULL AND owner IS NULL ${skipLocked}`);
+      if (doomed.length > 0) yield* dropUses(yield* removeFamilies([id]));
+      return doomed.length > 0;
+    });
+  }
+
   async dropExpiredCache(now: number): Promise<boolean> {
     const some = sql`digest IN (SELECT digest FROM cache WHERE expires_at <= ${now} LIMIT ${rowsPerTransaction} ${skipLocked})`;
     return (await this.database.transaction(() => dropCached(some))) === rowsPerTransaction;

@@ -26,7 +26,7 @@ export type Scope = { [Name in ScopeName]?: Json | undefined } & {
   seed: string;
   /** The input of the step at hand, where the plan has it recorded. */
   given?: Json | undefined;
-  /** By step, across all branches. These move on, so what is made from them must be recorded. */
+  /** By step, across all branches, in the order begun. These move on, so what is made from them must be recorded. */
   traces?: ReadonlyMap<string, Readonly<Trace>> | undefined;
 };
 

@@ -62,6 +62,7 @@ test('failing fast gives up the other branches and items, and a retry takes them
   expect(driver.wake().effects.map(({ type }) => type)).toEqual(['cancel', 'cancel', 'abort']);
   expect(driver.job.end.error).toMatchObject({ code: 'oops', item: [1] });
   expect(driver.apply({ type: 'retry' }).effects.map(({ type }) => type)).toEqual(['attach', 'attach', 'attach']);
+  expect(tasksOf(driver)[0].task).toMatchObject({ step: 'both', status: 'running' });
   expect(tasksOf(driver).at(-1).task).toMatchObject({ step: 'a', status: 'queued' });
 });
 
