@@ -25,6 +25,7 @@ const { metafile } = await build({
     'client/index',
     'testing',
     'expression/sandbox/worker',
+    'edges/conductor/expression/jq-thread',
     'edges/document-worker/index',
     'steps/extract/reader',
   ].map((entry) => `src/${entry}.ts`),

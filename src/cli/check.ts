@@ -1,5 +1,5 @@
 import { nodesOf } from '../core/plan.js';
-import { type Checked, checkEdgeFile } from '../edges/check.js';
+import { type Checked, checkEdgeFile, checkServed } from '../edges/check.js';
 import { loadPipeline } from '../edges/load.js';
 import { DefinitionError } from '../pipeline/mistakes.js';
 import { plural, printable } from './terminal.js';
@@ -7,6 +7,17 @@ import { plural, printable } from './terminal.js';
 export async function checkCommand(files: string[]): Promise<number> {
   let exitCode = 0;
   for (const file of files) {
+    const findings = await checkServed(file);
+    for (const { ok, text } of findings ?? []) {
+      (ok ? console.log : console.error)(
+        text
+          .split('\n')
+          .map((line) => printable(line))
+          .join('\n'),
+      );
+      if (!ok) exitCode = 2;
+    }
+    if (findings) continue;
     try {
       const { count, of, notices } = (await checkEdgeFile(file, files)) ?? (await checkPipeline(file));
       for (const notice of notices) console.error(printable(notice));

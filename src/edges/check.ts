@@ -1,4 +1,4 @@
-import { readFile } from 'node:fs/promises';
+import { readFile, stat } from 'node:fs/promises';
 
 export interface Checked {
   count: number;
@@ -19,4 +19,17 @@ export async function checkEdgeFile(file: string, others: string[]): Promise<Che
   if (!(await hasKey(file, '(?:Workflow|Tool)Configs'))) return undefined;
   const holdTools = await Promise.all(others.map((other) => hasKey(other, 'ToolConfigs')));
   return (await import('./anuvaad/config/check.js')).checkConfig(file, others[holdTools.indexOf(true)]);
+}
+
+export interface Finding {
+  ok: boolean;
+  text: string;
+}
+
+/** Checks a folder or file of definitions that only a server's edge runs. Gives nothing for any other path. */
+export async function checkServed(path: string): Promise<Finding[] | undefined> {
+  const isFolder = (await stat(path).catch(() => undefined))?.isDirectory();
+  if (!isFolder && !/\.json$/i.test(path)) return undefined;
+  const { checkFile, checkFolder } = await import('./conductor/check.js');
+  return isFolder ? checkFolder(path) : checkFile(path);
 }

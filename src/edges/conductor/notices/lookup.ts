@@ -26,13 +26,16 @@ export interface WorkflowFacts {
   listens: boolean;
   /** In place of the status that the job's own suggests. */
   status?: string | undefined;
+  /** In place of the job's own parent, and its own reason for ending. */
+  parent?: string | undefined;
+  reason?: string | undefined;
   correlationId?: string | undefined;
   taskToDomain?: JsonObject | undefined;
   classifier?: string | undefined;
   input(): Json;
   output(): Json;
-  /** The names of a step that has had a failed attempt. */
-  namesOf(step: string): { reference: string; name: string };
+  /** The names of a step that has had a failed attempt, if it is shown as a task. */
+  namesOf(step: string): { reference: string; name: string } | undefined;
 }
 
 export interface TaskFacts {

@@ -66,8 +66,10 @@ export function workflowSummary({ job, parent }: Run, facts: WorkflowFacts, upda
   const { created, end } = job;
   const input = stringify(facts.input());
   const output = stringify(facts.output());
-  const last = end?.error && !isTimeout(end.error.code) ? end.error.step : undefined;
-  const failed = [...new Set([...job.stumbles, ...(last === undefined ? [] : [last])])].map(facts.namesOf);
+  const last = end?.error && !isTimeout(end.error.code) && facts.status !== 'TIMED_OUT' ? end.error.step : undefined;
+  const failed = [...new Set([...job.stumbles, ...(last === undefined ? [] : [last])])].flatMap(
+    (step) => facts.namesOf(step) ?? [],
+  );
   return {
     workflowId: facts.id,
     workflowType: facts.name,
@@ -75,7 +77,7 @@ export function workflowSummary({ job, parent }: Run, facts: WorkflowFacts, upda
     version: facts.version,
     priority: priorityOf(job),
     correlationId: facts.correlationId ?? null,
-    reasonForIncompletion: end?.error?.message ?? end?.reason ?? null,
+    reasonForIncompletion: facts.reason ?? end?.error?.message ?? end?.reason ?? null,
     event: null,
     startTime: timeOf(created.at),
     updateTime: timeOf(updatedAt),
@@ -91,7 +93,7 @@ export function workflowSummary({ job, parent }: Run, facts: WorkflowFacts, upda
     createdBy: null,
     idempotencyKey: null,
     taskToDomain: facts.taskToDomain ?? {},
-    parentWorkflowId: parent ?? '',
+    parentWorkflowId: facts.parent ?? parent ?? '',
     classifier: facts.classifier ?? 'workflow',
   };
 }

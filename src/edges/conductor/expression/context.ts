@@ -1,0 +1,126 @@
+import { getMember, isObject, type Json, type JsonObject, putMember } from '../../../value/json.js';
+import type { Scope, Trace } from '../../../value/scope.js';
+import { numberOf, objectOf, type Task } from '../definition/model.js';
+import { taskIdOf } from '../ids.js';
+import { forkedId, isSystemType, type Unit } from '../plan/unit.js';
+import { failedTaskStatusOf, forkedOf, startOf } from '../run.js';
+import type { Root } from './path.js';
+
+// What `${...}` reads: the workflow, the latest attempt of each task, and the variables that the operator listed.
+
+export const variablesSuffix = ':variables';
+
+/** @param task The id within its job of the task whose input is being made. */
+export function rootOf(unit: Unit, scope: Scope, task?: string, status = 'RUNNING'): Root {
+  const member = (name: string): Json | undefined => {
+    if (name === 'workflow') return workflowOf(unit, scope, status);
+    if (name === 'CPEWF_TASK_ID') return task && taskIdOf(jobOf(scope), task);
+    const trace = scope.traces?.get(name);
+    const written = unit.tasks.get(name);
+    if (trace && written) return taskOf(unit, scope, written, trace);
+    return Object.hasOwn(unit.host.env, name) ? unit.host.env[name] : forkedTaskOf(unit, scope, name);
+  };
+  const names = () => ['workflow', ...[...unit.tasks.keys()].filter((name) => scope.traces?.has(name))];
+  return { member, whole: () => Object.fromEntries(names().map((name) => [name, { ...objectOf(member(name)) }])) };
+}
+
+export function jobOf(scope: Scope): string {
+  return objectOf(scope.job).id as string;
+}
+
+export function workflowIdOf(scope: Scope): string {
+  return forkedOf(scope.item)?.workflowId ?? jobOf(scope);
+}
+
+/** From 1 within a loop, else 0. */
+export function iterationOf(unit: Unit, index: Json | undefined, item: Json | undefined): number {
+  return unit.loop ? Number(index) + 1 : (forkedOf(item)?.iteration ?? 0);
+}
+
+function workflowOf(unit: Unit, scope: Scope, status: string): JsonObject {
+  const { input, correlationId = null, parent } = startOf(scope.input);
+  const { name, version, schemaVersion } = unit.workflow;
+  return {
+    input,
+    output: {},
+    get variables() {
+      return variablesOf(unit, scope);
+    },
+    get env() {
+      const own = Object.entries(unit.host.env).filter(([key]) => key.startsWith('CONDUCTOR_ENV_'));
+      return Object.fromEntries(own.map(([key, value = null]) => [key.slice('CONDUCTOR_ENV_'.length), value]));
+    },
+    ...{ status, workflowId: workflowIdOf(scope), workflowType: name, version, schemaVersion, correlationId },
+    parentWorkflowId: parent?.workflowId ?? null,
+    parentWorkflowTaskId: parent?.taskId ?? null,
+    reasonForIncompletion: objectOf(scope.error).message ?? null,
+  };
+}
+
+/** Traces are in the order begun, so the last write wins whichever branch made it. */
+export function variablesOf({ workflow, tasks }: Unit, scope: Pick<Scope, 'input' | 'traces'>): JsonObject {
+  let variables = startOf(scope.input).variables ?? workflow.variables;
+  for (const [id, { state, input }] of scope.traces ?? []) {
+    const sets = tasks.get(id)?.type === 'SET_VARIABLE' || id.endsWith(variablesSuffix);
+    if (sets && state === 'completed') variables = { ...variables, ...objectOf(input) };
+  }
+  return variables;
+}
+
+function taskOf(unit: Unit, scope: Scope, task: Task, trace: Readonly<Trace>): JsonObject {
+  const { name, type, taskReferenceName } = task;
+  const iteration = trace.turns ? trace.turns.length + 1 : (trace.index ?? -1) + 1;
+  return {
+    input: trace.input,
+    get output() {
+      return outputOf(task, trace);
+    },
+    status: statusOf(trace),
+    taskId: taskIdOf(jobOf(scope), trace.task),
+    taskType: isSystemType(type) ? type : name,
+    taskDefName: name,
+    referenceTaskName: trace.index === undefined ? taskReferenceName : `${taskReferenceName}__${trace.index + 1}`,
+    ...{ retryCount: trace.retries, pollCount: trace.claims, iteration, callbackAfterSeconds: 0 },
+    scheduledTime: trace.scheduledAt,
+    startTime: trace.startedAt ?? (isSystemType(type) ? trace.scheduledAt : 0),
+    endTime: trace.endedAt ?? 0,
+    workerId: trace.worker ?? null,
+    correlationId: startOf(scope.input).correlationId ?? null,
+    workflowInstanceId: workflowIdOf(scope),
+    reasonForIncompletion: trace.error?.message ?? null,
+    workflowType: unit.workflow.name,
+  };
+}
+
+/** A forked task ran in a job of its own, and its join has its output. */
+function forkedTaskOf({ tasks }: Unit, { traces }: Scope, name: string): Json | undefined {
+  for (const [id, { output }] of [...(traces ?? [])].reverse()) {
+    const own = tasks.get(id)?.type === 'JOIN' && id !== forkedId ? getMember(objectOf(output), name) : undefined;
+    if (own !== undefined) return { output: own, referenceTaskName: name };
+  }
+  return undefined;
+}
+
+function statusOf({ state, error, dueAt }: Readonly<Trace>): string {
+  if (state === 'failed' && error) return failedTaskStatusOf(error);
+  if (state === 'open') return dueAt === undefined ? 'IN_PROGRESS' : 'SCHEDULED';
+  if (state === 'abandoned') return 'CANCELED';
+  return state === 'tolerated' ? 'COMPLETED_WITH_ERRORS' : 'COMPLETED';
+}
+
+export function outputOf(task: Task | undefined, trace: Readonly<Trace> | undefined): JsonObject {
+  if (trace?.turns && task && trace.state !== 'completed') return loopOutputOf(trace);
+  return objectOf(trace?.output);
+}
+
+/** @param last The outputs of the present iteration, once it has ended. */
+export function loopOutputOf({ input, turns = [] }: Readonly<Trace>, last?: Json, brief = false): JsonObject {
+  const { _items: items, keepLastN } = objectOf(input);
+  if (Array.isArray(items) && items.length === 0) return { iteration: 0 };
+  const output: JsonObject = { iteration: turns.length + 1 };
+  if (Array.isArray(items)) Object.assign(output, { loopItem: items[turns.length] ?? null, loopIndex: turns.length });
+  const ended = turns.length + (isObject(last) ? 1 : 0);
+  const first = brief ? ended : Math.max(0, ended - (numberOf(keepLastN) ?? ended));
+  for (let turn = Math.ceil(first); turn < ended; turn++) putMember(output, `${turn + 1}`, turns[turn] ?? last ?? null);
+  return output;
+}
