@@ -10,7 +10,7 @@ const options = parseOptions(process.argv.slice(2));
 
 // Isolation would keep these scenarios from installing their servers, or reaching a given one.
 const ownServersOnly = options.scenarios.every((name) =>
-  ['index', 'kafka', 'anuvaad', 'postgres', 'nodes'].includes(name),
+  ['index', 'kafka', 'anuvaad', 'postgres', 'nodes', 'conductor'].includes(name),
 );
 
 if (!isIsolated() && (!ownServersOnly || options.scenarios.includes('postgres'))) installPeers(options);

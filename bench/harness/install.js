@@ -2,6 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { installJavaScriptSdk } from '../../scripts/sdks.js';
 
 const benchFolder = fileURLToPath(new URL('..', import.meta.url));
 const redisFolder = join(benchFolder, '.redis');
@@ -9,6 +10,7 @@ const installTimeoutMs = 600_000;
 
 /** Installs what it can. Whatever stays missing is reported by the scenario that wanted it. */
 export function installPeers({ scenarios, runners }) {
+  if (scenarios.includes('conductor')) installJavaScriptSdk();
   const pinned = Object.entries(readManifest(benchFolder).dependencies);
   if (pinned.some(([name, version]) => installedVersion(name) !== version)) {
     // The peers ship prebuilt binaries, so no install script is needed.

@@ -22,6 +22,7 @@ const scenarios = [
   'webhooks',
   'index',
   'kafka',
+  'conductor',
   'anuvaad',
   'postgres',
   'nodes',
