@@ -4,7 +4,9 @@ import type { Roster } from '../store/roster.js';
 import type { JobRecord, Reader } from './reader.js';
 
 /** How often to look for what no local event tells: an end on another node, or a child's. */
-const pollMs = 100;
+const pollMs = { min: 20, max: 200 };
+/** Each look costs by the number of waiters, so many of them are served less often. */
+const waitersPerMs = 5;
 
 type Waiter = (record?: JobRecord) => void;
 
@@ -41,7 +43,7 @@ export class Endings {
       const timeout = setTimeout(giveUp, ms);
       signal?.addEventListener('abort', giveUp);
       this.#waiters.set(key, [...(this.#waiters.get(key) ?? []), finish]);
-      this.#timer ??= setTimeout(() => void this.#poll(), pollMs);
+      this.#timer ??= this.#pollLater();
     });
     return record ?? this.reader.read(key);
   }
@@ -66,6 +68,10 @@ export class Endings {
     for (const waiter of waiters) waiter(record);
   }
 
+  #pollLater(): NodeJS.Timeout {
+    return setTimeout(() => void this.#poll(), Math.min(pollMs.max, pollMs.min + this.#waiters.size / waitersPerMs));
+  }
+
   async #poll(): Promise<void> {
     const looks = Array.from(this.#waiters.keys(), async (key) => {
       const id = idOfKey(key) ?? 0;
@@ -75,6 +81,6 @@ export class Endings {
     });
     // While the store is away they wait on.
     await Promise.allSettled(looks);
-    this.#timer = this.#waiters.size > 0 ? setTimeout(() => void this.#poll(), pollMs) : undefined;
+    this.#timer = this.#waiters.size > 0 ? this.#pollLater() : undefined;
   }
 }

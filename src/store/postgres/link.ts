@@ -42,7 +42,7 @@ export class Link {
   ) {
     this.#pool = new pg.Pool({
       ...{ connectionString: site.url, types, pipeline: true, max: options.connections },
-      ...{ connectionTimeoutMillis: site.leaseMs, idleTimeoutMillis: 60_000 },
+      ...{ connectionTimeoutMillis: site.leaseMs, idleTimeoutMillis: 0 },
       ...{ keepAlive: true, keepAliveInitialDelayMillis: site.leaseMs },
     });
     // Whoever uses the connection hears of it too.
