@@ -119,9 +119,9 @@ test.each(numbered(Number(process.env.SIMULATION_SEEDS ?? 3)).map(({ id }) => id
       const { lane } = restoreJob((await journal.load(idOfKey(keys[n]))).events).root;
       expect(lane.document).toEqual({ n, each: [3, 5, 7], ok: true, last: 2 * (n + 1) });
     }
-    const counted = sql`SELECT child, status, sum(jobs) AS jobs FROM counts GROUP BY 1, 2 HAVING sum(jobs) <> 0`;
+    const counted = sql`SELECT child, status, sum(jobs) AS jobs FROM counts GROUP BY 1, 2 HAVING sum(jobs) <> 0 ORDER BY 1, 2`;
     expect(await database.all(counted)).toEqual(
-      await database.all(sql`SELECT child, status, count(*) AS jobs FROM jobs GROUP BY 1, 2`),
+      await database.all(sql`SELECT child, status, count(*) AS jobs FROM jobs GROUP BY 1, 2 ORDER BY 1, 2`),
     );
     expect(
       await database.all(

@@ -81,8 +81,10 @@ test('an upload that a crash cut short is completed by sending it again, and ano
   await vi.waitUntil(async () => (await server.ok('GET', '/v1/jobs')).total === 1000, { timeout: 30_000 });
   await server.kill();
   await server.start();
-  const [{ id, status }] = (await server.ok('GET', '/v1/batches')).batches;
-  expect(status).toBe('interrupted');
+  const [{ id }] = (await server.ok('GET', '/v1/batches')).batches;
+  // In a cluster that takes until the node is given up.
+  const statusOf = async () => (await server.ok('GET', `/v1/batches/${id}`)).status;
+  await expect.poll(statusOf, { timeout: 60_000 }).toBe('interrupted');
   expect(linesOf((await server.call('GET', `/v1/batches/${id}/output?from=999`)).text)).toMatchObject([
     { position: 999 },
     { status: 'interrupted' },

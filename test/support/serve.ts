@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import { vi } from 'vitest';
 import { createProject } from './project.js';
 import { databaseFor } from './store.js';
@@ -10,7 +11,8 @@ export async function startServer(
   files = {},
   { flags = [], env = {}, token = '', project = createProject(files) } = {},
 ) {
-  const db = flags.includes('--db') ? undefined : await databaseFor(project.folder);
+  const data = resolve(project.folder, flags.includes('--data') ? flags[flags.indexOf('--data') + 1] : '.millrace');
+  const db = flags.includes('--db') ? undefined : await databaseFor(data);
   if (db) project.env.MILLRACE_DB = db;
   const server = {
     project,
