@@ -81,14 +81,14 @@ export function writesOf(
   writes.counts = counts.rows();
   for (const [index, { digest, expiresAt }] of commit.cached.entries()) {
     const { body, refs } = encoded.cached[index] as Payload;
-    writes.cached.push(digest, at, expiresAt && Math.ceil(expiresAt), body);
+    writes.cached.push(digest, at, expiresAt && storedTime(expiresAt), body);
     for (const key of refs) writes.uses.push(`c${digest}`, key);
   }
   const used = refused.size > 0 ? new Set(writes.uses) : undefined;
   for (const [key, body] of encoded.parts) if (used?.has(key) ?? true) writes.parts.push(key, body);
   writes.sparesUsed = commit.sparesUsed;
   if (commit.usage.length > 0) writes.usageExpired.push(at);
-  for (const use of commit.usage) writes.usage.push(use.service, use.at, use.cost, Math.ceil(use.expiresAt));
+  for (const use of commit.usage) writes.usage.push(use.service, use.at, use.cost, storedTime(use.expiresAt));
   for (const { subscription, jobId, messageId, type, body } of commit.outbox) {
     if (!refused.has(jobId)) writes.outbox.push(subscription, jobId, messageId, type, at, body);
   }
@@ -114,7 +114,7 @@ function writeStanding(writes: Writes, job: JobWrite, standing: Standing, node: 
     error && storable(error.message),
     labels && stringify(labels),
     held && !child ? node : null,
-    node === runNode || wakeAt === undefined ? null : Math.min(Math.ceil(wakeAt), Number.MAX_SAFE_INTEGER),
+    node === runNode || wakeAt === undefined ? null : storedTime(wakeAt),
     bytes,
   );
   if (before) row.push(id);
@@ -128,7 +128,7 @@ function writeListings(writes: Writes, { id, placement, listings }: JobWrite): v
   for (const mark of listings?.marked ?? []) writes.marked.push(mark, rootCreatedAt, rootId, id);
   for (const task of listings?.withdrawn ?? []) writes.withdrawn.push(id, task);
   for (const { task, queue, claimed, dueAt } of listings?.offered ?? []) {
-    writes.offered.push(id, task, key, tenant, queue, priority, rootCreatedAt, claimed ? 2 : 0, Math.ceil(dueAt));
+    writes.offered.push(id, task, key, tenant, queue, priority, rootCreatedAt, claimed ? 2 : 0, storedTime(dueAt));
   }
 }
 
@@ -154,6 +154,11 @@ export class Counts {
       jobs === 0 ? [] : [batchId, pipelineId, child, status, this.node, jobs],
     );
   }
+}
+
+/** A duration from outside may be of any length, and a value that its column refuses would fail the whole commit. */
+function storedTime(ms: number): number {
+  return Math.min(Math.ceil(ms), Number.MAX_SAFE_INTEGER);
 }
 
 function noWrites(): Writes {
