@@ -83,7 +83,8 @@ export class HeldJob implements Writer {
     const changed = this.restate || before?.status !== status;
     const listed = listedAs(job, placement.tenant);
     const listings = difference(this.listed, listed);
-    const held = family.state !== 'gone' && !(this.parent && job.end);
+    // A child's row is not written when its family comes back, so until it ends its step is in its journal alone.
+    const held = this.parent ? !job.end : family.state !== 'gone';
     const { labels, end } = job;
     const standing = changed
       ? {

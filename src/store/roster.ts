@@ -17,12 +17,19 @@ export interface Whereabouts {
 
 /** Makes the jobs that some nodes hold due. @param nodes A list of node numbers, or a SELECT of them. */
 export function releaseJobsOf(nodes: Query): Query {
-  return sql`UPDATE jobs SET owner = NULL, wake_at = CASE WHEN ended_at IS NULL THEN 0 END WHERE owner IN (${nodes})`;
+  return sql`UPDATE jobs SET owner = NULL, wake_at = CASE WHEN ended_at IS NULL THEN 0 END,
+    step = coalesce(step, (SELECT step FROM journal WHERE job_id = jobs.id ORDER BY version DESC LIMIT 1))
+    WHERE owner IN (${nodes})`;
 }
 
 /** A node's number, in a statement that must fail if the node has been given up. */
 function fenced(node: number): Query {
   return either(sql`${node}`, sql`(SELECT fence(${node}))`);
+}
+
+/** From here on the job's step is in its journal alone. */
+function heldBy(node: number): Query {
+  return sql`owner = ${fenced(node)}, wake_at = NULL, step = CASE WHEN ended_at IS NOT NULL THEN step END`;
 }
 
 /** Which node has which job, and which jobs are due. A job and its children are held together, under its id. */
@@ -39,7 +46,7 @@ export class Roster {
   readonly acquire = gathered((ids: number[]) => {
     const { node, shared } = this.database;
     const acquire = function* () {
-      yield sql`UPDATE jobs SET owner = ${fenced(node)}, wake_at = NULL
+      yield sql`UPDATE jobs SET ${heldBy(node)}
         WHERE id IN (SELECT id FROM jobs WHERE id ${oneOf(ids)} AND owner IS NULL ${skipLocked})`;
       const owners = yield* rows<{ id: number; owner: number | null }>(
         sql`SELECT id, owner FROM jobs WHERE id ${oneOf(ids)}`,
@@ -97,7 +104,7 @@ export class Roster {
         ids.push(job.id);
         bytes += job.bytes;
       }
-      if (ids.length > 0) yield sql`UPDATE jobs SET owner = ${fenced(node)}, wake_at = NULL WHERE id ${oneOf(ids)}`;
+      if (ids.length > 0) yield sql`UPDATE jobs SET ${heldBy(node)} WHERE id ${oneOf(ids)}`;
       return { ids, more: first.length > ids.length };
     };
     return this.database.transaction(take, { hasty: !shared });
