@@ -27,12 +27,16 @@ export interface Rewinding {
  * the fan-out; across versions, before the pipeline's own step that holds it.
  */
 export function rewindTo(rewinding: Rewinding, { step, task, input }: Rerun): Rewound | string {
-  const { events, from, plan } = rewinding;
+  const { job, events, from, plan } = rewinding;
   if (task !== undefined) {
     const to = plan === from.plan ? beginningOf(events, task) : undefined;
     return to === undefined ? `the job cannot go back to a task "${task}"` : { ...rewound(rewinding, to), input };
   }
-  if (step === undefined) return { ...rewound(rewinding, 1, plan === from.plan ? undefined : 0), input };
+  if (step === undefined) {
+    // Going back over an earlier rerun must not bring back the input that it replaced.
+    const replaced = job.input === job.created.input ? undefined : job.input;
+    return { ...rewound(rewinding, 1, plan === from.plan ? undefined : 0), input: input ?? replaced };
+  }
   const place = holderOf(from.plan, step);
   // After a split the steps are its copies', so the job's own events do not name them.
   const split = from.plan.steps

@@ -111,3 +111,11 @@ test('a job that sleeps in the store is woken after a restart', async () => {
   await first.parked();
   expect((await (await first.restart()).ended(key)).status).toBe('completed');
 });
+
+test('a job that starts over keeps the input that an earlier rerun gave it', async () => {
+  const { hub, register, submit, ended } = await openHub();
+  const key = await submit(await register({ steps: [{ id: 'a', set: '${doc.n}', into: 'a' }] }), { n: 'wrong' });
+  await hub.tell(key, { type: 'rerun', input: { n: 'right' } });
+  await hub.tell(key, { type: 'rerun' });
+  expect(await ended(key)).toMatchObject({ generation: 2, document: { n: 'right', a: 'right' } });
+});
