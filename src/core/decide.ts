@@ -81,5 +81,5 @@ function goOn(turn: Turn, command: Command): void {
   }
   // A parent goes on after the commit, once for all the children that ended in it.
   else if (command.type === 'reportItem') turn.wakeAt = turn.moment.now;
-  else advanceJob(turn);
+  else if (turn.job.begun || !turn.moment.crowded) advanceJob(turn);
 }

@@ -18,6 +18,7 @@ export function createJob(created: Created, origin: Origin): Job {
     item: origin.item,
     view: { id: created.key, pipeline: created.pipeline, errors: origin.errors },
     generation: 0,
+    begun: false,
     startedAt: created.at,
     root,
     blocks: new Map<number, Block>().set(0, root),
@@ -109,6 +110,7 @@ function beginGeneration(job: Job, at: number): void {
   job.recovery = undefined;
   job.end = undefined;
   job.generation++;
+  job.begun = false;
   job.startedAt = at;
   for (const block of job.blocks.values()) reopen(block);
 }
@@ -139,6 +141,10 @@ function useSignal(job: Job, name: string): void {
 }
 
 function foldStep(job: Job, block: Block, event: StepEvent): void {
+  if (!job.begun) {
+    job.begun = true;
+    job.startedAt = event.at;
+  }
   if (job.traces || event.type === 'given') foldTrace(job, block, event);
   if (event.type === 'given') return;
   if (event.type === 'completed') {

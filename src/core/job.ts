@@ -15,6 +15,8 @@ export interface Job {
   /** What expressions see as `job`. */
   view: { id: string; pipeline: string; errors: JsonObject };
   generation: number;
+  /** Whether this generation has come to a step. Until then the job may wait for room, and no deadline runs. */
+  begun: boolean;
   /** When this generation began, or a pause ended. */
   startedAt: number;
   readonly root: Block;

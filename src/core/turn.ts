@@ -16,6 +16,8 @@ export interface Moment {
   listeningSince: number;
   /** Facts are recorded, and no step goes on: the job's family is paused. */
   halted: boolean;
+  /** The job has no place, and there is none free, so it must not begin. */
+  crowded: boolean;
   /** Sees each event before it is folded, and what it gives is called after. */
   witness: ((event: JobEvent) => (() => void) | undefined) | undefined;
   /** Children are numbered from here. */
@@ -120,7 +122,8 @@ export class Turn implements Decision {
 
   overdue(startedAt: number, timeoutMs: number | undefined): boolean {
     if (timeoutMs === undefined) return false;
-    return this.reached(Math.max(startedAt, this.job.startedAt, this.moment.runningSince) + timeoutMs);
+    const { job, moment } = this;
+    return this.reached(Math.max(startedAt, job.begun ? job.startedAt : moment.now, moment.runningSince) + timeoutMs);
   }
 }
 

@@ -89,17 +89,21 @@ export class Driver implements JobHost {
     const { line, root } = family;
     const now = this.#clock.now();
     const runningSince = this.options.runningSince ?? this.#startedAt;
+    const crowded = family.state !== 'active' && !parent && (family.state === 'closing' || !line.room.admitsJob);
     const decision = decide(plan, job, command, {
       now,
       jitter: this.#clock.random(),
       runningSince: parent ? Math.max(runningSince, root.job.startedAt) : runningSince,
       listeningSince: this.#startedAt,
       halted: (parent !== undefined && root.job.paused) || line.program.broken !== undefined,
+      crowded,
       witness: witnessFor(this.#observers, this.committer, held),
       nextJobId: this.#nextJobId,
       room: line.room.forChildren,
     });
     const { events, effects } = decision;
+    // A message brought it into memory, or retried it, and it goes back to wait its turn.
+    if (crowded && !job.begun && !job.end && !job.paused) family.state = 'closing';
     family.pins++;
     for (const event of events) this.#record(held, event);
     if (held.events.length > 0) this.committer.add(held);
