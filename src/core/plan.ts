@@ -63,6 +63,8 @@ export interface ActionNode<Work = unknown> extends Step {
 export interface Awaiting {
   /** The queue that its tasks are offered on. Without one, the action's call hands the work over. */
   queue?: Evaluate<string> | undefined;
+  /** While its job is paused, no worker is handed its tasks. */
+  pausable?: boolean | undefined;
   /** The action has nothing to send or look up, so its task is handed over as it is scheduled. */
   direct?: boolean | undefined;
   /** What a reply is known by where it cannot name its task. Such a reply counts for any attempt at the step. */

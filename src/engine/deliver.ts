@@ -27,14 +27,18 @@ export function deliver(engine: Engine, held: HeldJob, message: Message): Answer
   if (message.type === 'rerun' || (message.type === 'retry' && (message.pipelineId ?? program.id) !== program.id)) {
     return rerun(engine, held, message);
   }
-  if (program.broken !== undefined && ('to' in message || type === 'retry' || type === 'signal')) {
+  if (program.broken !== undefined && ('to' in message || ['retry', 'signal', 'pause', 'unpause'].includes(type))) {
     return refused('unavailable', program.broken, statusOf(held.job));
   }
   if ('to' in message) return reply(engine, held, message);
   const { refusal } = engine.driver.apply(held, message) ?? {};
-  // Its children must hold back their calls too.
-  if (type === 'pause' && !refusal) {
-    for (const member of [...engine.residence.membersOf(held)]) engine.driver.apply(member, { type: 'wake' });
+  if ((type === 'pause' || type === 'unpause') && !refusal) {
+    for (const member of [...engine.residence.membersOf(held)]) {
+      // Its children's tasks leave their queues or return to them, and their calls are held back too.
+      member.restate = true;
+      engine.committer.add(member);
+      if (type === 'pause') engine.driver.apply(member, { type: 'wake' });
+    }
   }
   return { refusal, status: statusOf(held.job) };
 }

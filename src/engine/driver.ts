@@ -77,7 +77,7 @@ export class Driver implements JobHost {
     const held = this.residence.hold(stored.id, job, plan, placement, family, parent);
     held.version = stored.version;
     held.stored = { pipelineId: stored.pipelineId, status: statusOf(job) };
-    held.listed = listedAs(job, placement.tenant);
+    held.listed = listedAs(held);
     held.weigh(stored.bytes);
     family.events += job.eventCount;
     return held;

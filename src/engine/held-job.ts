@@ -81,7 +81,7 @@ export class HeldJob implements Writer {
     const status = statusOf(job);
     const pipelineId = family.line.program.id;
     const changed = this.restate || before?.status !== status;
-    const listed = listedAs(job, placement.tenant);
+    const listed = listedAs(this);
     const listings = difference(this.listed, listed);
     // A child's row is not written when its family comes back, so until it ends its step is in its journal alone.
     const held = this.parent ? !job.end : family.state !== 'gone';

@@ -1,5 +1,6 @@
-import type { Job } from '../core/job.js';
+import { standsOf } from '../core/open-steps.js';
 import { type Listings, markOf, type Offer } from '../store/journal.js';
+import type { HeldJob } from './held-job.js';
 
 /** Where a job can be found in the store's indexes. It follows from the job's state, so it can never be stale. */
 export interface Listed {
@@ -9,15 +10,18 @@ export interface Listed {
 
 export const unlisted: Listed = { marks: [], offers: [] };
 
-export function listedAs(job: Job, tenant: string): Listed {
+export function listedAs({ job, plan, family, placement: { tenant } }: HeldJob): Listed {
   const marks = job.labels ? Object.entries(job.labels).map((label) => markOf(tenant, 'label', ...label)) : [];
   const offers: Offer[] = [];
+  const withheld = family.root.job.paused
+    ? standsOf(plan, job).filter(({ node }) => node.kind === 'action' && node.awaits?.pausable)
+    : undefined;
   for (const { open } of job.end ? [] : job.blocks.values()) {
     if (!open || open.failure) continue;
     if (open.signal !== undefined) marks.push(markOf(tenant, 'signal', open.signal));
     const { key, away, task } = open.attempt ?? {};
     if (key !== undefined) marks.push(markOf(tenant, 'key', key));
-    if (away?.queue !== undefined) {
+    if (away?.queue !== undefined && (away.taken || !withheld?.some(({ block }) => block.open === open))) {
       offers.push({ task: task as number, queue: away.queue, claimed: away.taken, dueAt: away.dueAt });
     }
   }

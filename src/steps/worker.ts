@@ -28,6 +28,7 @@ export const worker = defineStep({
           input.evaluate(scope);
           return queue(scope);
         },
+        pausable: true,
         leaseMs: settings.lease ?? leaseDefaultMs,
         timeoutMs: context.timeoutMs,
         resultBytesMax: context.limits.replyBytes,

@@ -74,3 +74,22 @@ test('limits on a queue hold as tasks are handed out', async () => {
   await Promise.all(first.map((task) => complete(task, 1)));
   expect(await claim('a', 5)).toHaveLength(1);
 });
+
+test("a paused job's tasks leave their queue until it is resumed, and those that workers have go on", async () => {
+  const { hub, register, submit, claim, complete, ended, parked } = await openHub();
+  const work = [{ id: 'own', worker: { queue: 'a' } }];
+  const items = [{ id: 'each', forEach: { in: [1, 2, 3], steps: [{ id: 'item', worker: { queue: 'a' } }] } }];
+  const key = await submit(await register({ steps: [{ id: 'both', parallel: { work, items } }] }));
+  const [own, done] = await claim('a', 2);
+  await hub.tell(key, { type: 'pause' });
+  await hub.queues.report(`${own.job}.${own.task.id}`, { type: 'release', afterMs: 0 });
+  expect(await hub.queues.offers.states('default')).toEqual([{ queue: 'a', queued: 0, running: 1 }]);
+  expect((await complete(done, 1)).refusal).toBeUndefined();
+  await parked();
+  expect(await claim('a', 10, 0)).toEqual([]);
+  await hub.tell(key, { type: 'unpause' });
+  const rest = await claim('a', 10);
+  expect(rest.map(({ task }) => task.step)).toEqual(['own', 'item', 'item']);
+  await Promise.all(rest.map((each) => complete(each, 1)));
+  expect((await ended(key)).status).toBe('completed');
+});
