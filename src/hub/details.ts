@@ -1,16 +1,13 @@
 import type { PastTask } from '../core/history.js';
 import type { Work } from '../engine/action.js';
-import { Fault } from '../value/fault.js';
-import { isObject, type Json } from '../value/json.js';
-import { measure } from '../value/measure.js';
+import type { Json } from '../value/json.js';
+import { abridged, omitted, sizeOf } from './abridge.js';
 import type { JobRecord } from './reader.js';
 import { jobView, requestOf, taskView, timeOf } from './views.js';
 
-const omitted = { $omitted: true };
 /** Past this, the later tasks of a page show only small values and no request. */
 const pageBytesMax = 32 * 1024 * 1024;
 const smallBytes = 1024;
-const abridgedMembersMax = 200;
 const notesMax = 1000;
 
 export interface Page {
@@ -53,21 +50,4 @@ export function taskDetails({ job }: JobRecord, past: PastTask<Work>, withReques
   const asks = past.node?.kind === 'action' && past.task.status !== 'skipped';
   const request = asks ? (withRequest ? requestOf(past) : omitted) : undefined;
   return { ...taskView(job.key, past), superseded: past.current ? undefined : true, request };
-}
-
-/** Of a large object, the members that are small stay. */
-export function abridged(value: Json | undefined, bytesMax: number | undefined): Json | undefined {
-  if (value === undefined || bytesMax === undefined || sizeOf(value, bytesMax) <= bytesMax) return value;
-  const members = isObject(value) ? Object.entries(value) : [];
-  if (members.length === 0 || members.length > abridgedMembersMax) return omitted;
-  return Object.fromEntries(members.map(([key, each]) => [key, sizeOf(each, bytesMax) <= bytesMax ? each : omitted]));
-}
-
-function sizeOf(value: Json, bytesMax: number): number {
-  try {
-    return measure(value, bytesMax);
-  } catch (error) {
-    if (error instanceof Fault) return Number.POSITIVE_INFINITY;
-    throw error;
-  }
 }

@@ -8,11 +8,15 @@ import { Fault } from '../value/fault.js';
 import { isObject, type Json } from '../value/json.js';
 import { formatPath } from '../value/path.js';
 import { fromPlain } from '../value/plain.js';
+import { firstThatFit } from './abridge.js';
 import type { JobRecord } from './reader.js';
 
 // Jobs and tasks as the API and webhooks show them.
 
 type ShownTask = Pick<TaskTransition<Work>, 'task' | 'node' | 'scope'>;
+
+/** Each copy of a split holds the whole document, so a few megabytes can make more than a text can hold. */
+const copiesBytesMax = 32 * 1024 * 1024;
 
 export function timeOf(ms: number | null | undefined): string | undefined {
   return ms === undefined || ms === null ? undefined : new Date(Math.min(ms, 8.64e15)).toISOString();
@@ -43,7 +47,7 @@ export function jobView({ job, version, batchId, position, parent }: Omit<JobRec
     document: documentOf(job),
     /** Where the pipeline has an `output`, or the job is an item of a forEach. */
     output: end?.output,
-    documents: split ? outputsOf(job) : undefined,
+    documents: split ? firstThatFit(outputsOf(job), copiesBytesMax) : undefined,
     error: end?.error ?? null,
     reason: end?.reason,
   };

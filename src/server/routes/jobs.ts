@@ -1,7 +1,8 @@
 import * as z from 'zod';
 import { documentOf } from '../../core/job.js';
 import { taskKey } from '../../core/key.js';
-import { abridged, jobDetails, taskDetails } from '../../hub/details.js';
+import { abridged } from '../../hub/abridge.js';
+import { jobDetails, taskDetails } from '../../hub/details.js';
 import { fieldsOf, lastTaskOf } from '../../hub/past.js';
 import { Problem } from '../../hub/problem.js';
 import type { JobRecord } from '../../hub/reader.js';
