@@ -2,6 +2,7 @@ import type { Cause, JobStatus } from '../core/events.js';
 import type { JsonObject } from '../value/json.js';
 import { parse } from '../value/parse.js';
 import { stringify } from '../value/stringify.js';
+import type { Database } from './database.js';
 import { oneOf, type Query, rows, type Sql, type Steps, sql } from './sql.js';
 
 export interface StoredBatch {
@@ -33,16 +34,18 @@ export interface Member {
 
 /** The batches that arrive at a server. A run's can be read here too. */
 export class Batches {
-  constructor(private readonly database: Sql) {}
+  constructor(private readonly database: Sql & Pick<Database, 'node'>) {}
 
   /** Makes a batch, unless one has this name. That one is receiving again if it was interrupted. */
   open(pipelineId: number, name: string | undefined, now: number): Promise<{ id: number; repeat: boolean }> {
+    const { node } = this.database;
     return this.database.transaction(function* (): Steps<{ id: number; repeat: boolean }> {
       const [made] = yield* rows<{ id: number }>(sql`
-        INSERT INTO batches (pipeline_id, status, created_at, request_key) VALUES (${pipelineId}, 'receiving', ${now}, ${name})
+        INSERT INTO batches (receiver, pipeline_id, status, created_at, request_key) VALUES (${node}, ${pipelineId}, 'receiving', ${now}, ${name})
         ON CONFLICT (request_key) DO NOTHING RETURNING id`);
       if (made) return { id: made.id, repeat: false };
-      yield sql`UPDATE batches SET status = 'receiving' WHERE request_key = ${name} AND status = 'interrupted'`;
+      yield sql`UPDATE batches SET status = 'receiving', receiver = ${node}
+        WHERE request_key = ${name} AND status IN ('interrupted', 'receiving')`;
       const [known] = yield* rows<{ id: number }>(sql`SELECT id FROM batches WHERE request_key = ${name}`);
       return { id: known?.id as number, repeat: true };
     });

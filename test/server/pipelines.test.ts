@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import * as replies from '../../src/server/replies.js';
 import { createProject } from '../support/project.js';
 import { startServer } from '../support/serve.js';
+import { databaseFor } from '../support/store.js';
 import { reply, startStub } from '../support/stub.js';
 import { startGuarded } from './tenants.js';
 
@@ -144,6 +145,7 @@ test("a run's jobs are shown, and its modules are not loaded", async () => {
     'own.js': 'export default () => ({ own: true });',
     'docs.jsonl': [{}],
   });
+  project.env.MILLRACE_DB = await databaseFor(project.path('.millrace'));
   await project.run();
   project.write('own.js', marker);
   const server = await startServer({}, { project });

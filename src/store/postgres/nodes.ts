@@ -45,6 +45,7 @@ export function* dismiss(which: Query): Steps<boolean> {
   if (gone.length === 0) return false;
   const ids = sql`SELECT unnest(${gone.map(({ id }) => id)}::bigint[])`;
   yield releaseJobsOf(ids);
+  yield sql`UPDATE batches SET status = 'interrupted' WHERE status = 'receiving' AND receiver IN (${ids})`;
   // Their counts pass to node 0, or every start would add rows for good.
   yield lock('removal');
   yield sql`WITH theirs AS (DELETE FROM counts WHERE node IN (${ids}) RETURNING *)

@@ -24,6 +24,7 @@ export const jobsSchema = `
     created_at INTEGER NOT NULL,
     size INTEGER,
     request_key TEXT UNIQUE,
+    receiver INTEGER, -- The node that its input was last sent to.
     lineage INTEGER,
     inputs TEXT,
     input_digest TEXT,
