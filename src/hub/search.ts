@@ -36,7 +36,12 @@ export async function searchJobs(hub: Hub, criteria: Criteria, paging: Paging) {
   const last = rows.length > limit ? rows[limit - 1] : undefined;
   const { total, exact } = await search.total(paging.countsAll ? Number.MAX_SAFE_INTEGER - 1 : undefined);
   const next = last ? `${last.createdAt.toString(36)}-${last.id.toString(36)}` : null;
-  return { jobs: await summariesOf(hub, rows.slice(0, limit)), total, totalIsExact: exact, next };
+  return {
+    jobs: await summariesOf(hub, rows.slice(0, limit)),
+    total: exact ? total : Math.max(total, rows.length),
+    totalIsExact: exact,
+    next,
+  };
 }
 
 /** Every job that matches and was there at the start, oldest first. Acting on them does not disturb it. */

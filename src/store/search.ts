@@ -1,11 +1,10 @@
 import type { JobStatus } from '../core/events.js';
-import { type Cell, countJobs } from './counts.js';
-import { either, joined, oneOf, type Query, type Sql, sql, storable } from './sql.js';
+import { countJobs } from './counts.js';
+import { type Source, shortestWay, sourcesPerQuery, stepOfJob } from './search-sources.js';
+import { joined, oneOf, type Query, type Sql, sql, storable } from './sql.js';
 
-/** Where the counts cannot give a total, counting stops here. */
+/** Where the counts cannot give a total, counting stops once it has looked at this many jobs. */
 export const totalMax = 20_000;
-/** SQLite joins at most 500 SELECTs. */
-const sourcesPerQuery = 100;
 
 /** All that is given must hold. */
 export interface Filter {
@@ -67,18 +66,6 @@ export interface JobRow extends Place {
   errorMessage: string | null;
 }
 
-/** One walk through one index, whose rows `j` need no sorting unless they are few. */
-interface Source {
-  from: Query;
-  where: Query[];
-  createdAt?: Query;
-  id?: Query;
-}
-
-/** A job in memory writes only its journal, so that is where its step is. */
-export const stepOfJob = sql`coalesce(j.step, CASE WHEN j.ended_at IS NULL
-  THEN (SELECT step FROM journal WHERE job_id = j.id ORDER BY version DESC LIMIT 1) END)`;
-
 /** A search, with the cheapest way into the jobs chosen. It reads the very rows that commits write. */
 export class Search {
   private constructor(
@@ -92,23 +79,27 @@ export class Search {
     const cells = await countJobs(database, joined(cellConditions(filter), ' AND '), filter.batchId);
     const inCells = cells.reduce((sum, { jobs }) => sum + jobs, 0);
     const narrowed = Object.entries(filter).some(([key, value]) => value !== undefined && !countedKeys.includes(key));
-    const sources = inCells === 0 ? [] : await sourcesOf(database, filter, cells, inCells);
+    const sources = inCells === 0 ? [] : await shortestWay(database, filter, cells);
     return new Search(database, sources, narrowed ? undefined : inCells);
   }
 
   async total(max = totalMax): Promise<{ total: number; exact: boolean }> {
     if (this.knownTotal !== undefined) return { total: this.knownTotal, exact: true };
-    let total = 0;
-    for (let at = 0; at < this.sources.length && total <= max; at += sourcesPerQuery) {
-      const selects = this.sources
-        .slice(at, at + sourcesPerQuery)
-        .map(({ from, where }) => sql`SELECT 1 FROM ${from} WHERE ${joined(where, ' AND ')}`);
-      const [row] = await this.database.all<{ jobs: number }>(
-        sql`SELECT count(*) AS jobs FROM (${joined(selects, ' UNION ALL ')} LIMIT ${max + 1}) AS found`,
-      );
+    let [total, seen] = [0, 0];
+    for (let at = 0; at < this.sources.length && seen <= max; at += sourcesPerQuery) {
+      const selects = this.sources.slice(at, at + sourcesPerQuery).map(({ from, walk, checks }) => {
+        const passes = joined([sql`1 = 1`, ...checks], ' AND ');
+        return sql`SELECT CASE WHEN ${passes} THEN 1 END AS passes FROM ${from} WHERE ${joined(walk, ' AND ')}`;
+      });
+      const [row] = await this.database.all<{
+        jobs: number;
+        seen: number;
+      }>(sql`SELECT count(passes) AS jobs, count(*) AS seen
+        FROM (${joined(selects, ' UNION ALL ')} LIMIT ${max + 1 - seen}) AS found`);
       total += row?.jobs ?? 0;
+      seen += row?.seen ?? 0;
     }
-    return { total: Math.min(total, max), exact: total <= max };
+    return { total: Math.min(total, max), exact: seen <= max };
   }
 
   async rows({ limit, oldestFirst, after, offset = 0 }: Page): Promise<JobRow[]> {
@@ -165,92 +156,4 @@ function cellConditions({
 export async function pipelineIdsOf(database: Sql, filter: Pick<Filter, 'dialect' | 'statuses'>): Promise<number[]> {
   const cells = await countJobs(database, joined(cellConditions(filter), ' AND '));
   return [...new Set(cells.map(({ pipelineId }) => pipelineId))];
-}
-
-async function sourcesOf(database: Sql, filter: Filter, cells: Cell[], inCells: number): Promise<Source[]> {
-  const { ids, parent, step, errorCode, marks = [] } = filter;
-  const by = (index: Query) => either(sql`jobs AS j INDEXED BY ${index}`, sql`jobs AS j`);
-  const distinct = <Key extends 'pipelineId' | 'status' | 'child'>(key: Key) =>
-    oneOf([...new Set(cells.map((cell) => cell[key]))]);
-  // The plus keeps either planner from choosing an index by these.
-  const anyCell = sql`+j.pipeline_id ${distinct('pipelineId')} AND j.status ${distinct('status')} AND j.child ${distinct('child')}`;
-  const ofCell = ({ pipelineId, child }: Cell) => sql`j.pipeline_id = ${pipelineId} AND j.child = ${child}`;
-  const rest = rowConditions(filter);
-  if (ids) return [{ from: sql`jobs AS j`, where: [sql`j.id ${oneOf(ids)}`, anyCell, ...rest] }];
-  if (parent) {
-    return [{ from: by(sql`jobs_by_root`), where: [sql`j.root_id = ${parent.rootId}`, anyCell, ...rest] }];
-  }
-
-  const sizes = await Promise.all(marks.map((list) => countMarked(database, list)));
-  const rarest = marks[sizes.indexOf(Math.min(...sizes))];
-  if (rarest && Math.min(...sizes) < inCells) {
-    const others = rowConditions({ ...filter, marks: marks.filter((list) => list !== rarest) }, sql`m.created_at`);
-    return rarest.map((mark, index) => ({
-      from: sql`marks AS m CROSS JOIN jobs AS j`,
-      createdAt: sql`m.created_at`,
-      id: sql`m.root_id`,
-      where: [
-        sql`m.mark = ${mark} AND j.id = m.root_id`,
-        // Several children may await one signal, and a job may have several of the marks.
-        sql`NOT EXISTS (SELECT 1 FROM marks WHERE mark = m.mark AND created_at = m.created_at AND root_id = m.root_id AND job_id < m.job_id)`,
-        ...(index > 0 ? [sql`NOT ${hasMark(rarest.slice(0, index))}`] : []),
-        anyCell,
-        ...others,
-      ],
-    }));
-  }
-  const byStatus = (cell: Cell, ...more: Query[]) => ({
-    from: by(sql`jobs_by_status`),
-    where: [ofCell(cell), sql`j.status = ${cell.status}`, ...more, ...rest],
-  });
-  if (step !== undefined) {
-    const elsewhere = rowConditions({ ...filter, step: undefined });
-    const open = cells.filter(({ status }) => status === 'running' || status === 'paused');
-    return [
-      ...cells.map((cell) => ({
-        from: by(sql`jobs_by_step`),
-        where: [ofCell(cell), sql`j.step = ${storable(step)} AND j.status = ${cell.status}`, ...elsewhere],
-      })),
-      ...open.filter(({ child }) => child).map((cell) => byStatus(cell, sql`j.step IS NULL`)),
-      { from: by(sql`jobs_by_owner`), where: [sql`j.owner IS NOT NULL AND j.step IS NULL`, anyCell, ...rest] },
-    ];
-  }
-  if (errorCode !== undefined)
-    return cells.map((cell) => ({ from: by(sql`jobs_by_error`), where: [ofCell(cell), ...rest] }));
-  return cells.map((cell) => byStatus(cell));
-}
-
-function rowConditions(filter: Filter, createdAt = sql`j.created_at`): Query[] {
-  const { parent, batchId, step, errorCode, errorText, marks = [], withoutMarks } = filter;
-  const where = marks.map(hasMark);
-  if (withoutMarks) where.push(sql`NOT ${hasMark(withoutMarks)}`);
-  if (parent) where.push(sql`j.parent_id = ${parent.id}`);
-  if (batchId !== undefined) where.push(sql`j.batch_id = ${batchId}`);
-  if (step !== undefined) where.push(sql`${stepOfJob} = ${storable(step)}`);
-  if (errorCode !== undefined) where.push(sql`j.error_code = ${storable(errorCode, 100)}`);
-  if (errorText !== undefined) {
-    where.push(sql`${either(sql`instr`, sql`strpos`)}(j.error_message, ${storable(errorText)}) > 0`);
-  }
-  for (const [column, span] of [
-    [createdAt, filter.created],
-    [sql`j.ended_at`, filter.ended],
-  ] as const) {
-    if (span?.from !== undefined) where.push(sql`${column} >= ${span.from}`);
-    if (span?.to !== undefined) where.push(sql`${column} <= ${span.to}`);
-  }
-  // No job ends before it is created.
-  if (filter.ended?.to !== undefined) where.push(sql`${createdAt} <= ${filter.ended.to}`);
-  return where;
-}
-
-function hasMark(marks: readonly string[]): Query {
-  const which = marks.length === 1 ? sql`= ${marks[0]}` : oneOf(marks);
-  return sql`EXISTS (SELECT 1 FROM marks WHERE mark ${which} AND created_at = j.created_at AND root_id = j.id)`;
-}
-
-async function countMarked(database: Sql, marks: readonly string[]): Promise<number> {
-  const [row] = await database.all<{ jobs: number }>(
-    sql`SELECT count(*) AS jobs FROM (SELECT 1 FROM marks WHERE mark ${oneOf(marks)} LIMIT ${5 * totalMax}) AS found`,
-  );
-  return row?.jobs ?? 0;
 }

@@ -22,7 +22,19 @@ const standingColumns = [
 /** The statements of a commit, in the order that they run, with the values that each row gives. */
 export const writeColumns = {
   newJobs: [
-    ...['id', 'key', 'batch_id', 'position', 'parent_id', 'root_id', 'child', 'priority', 'external_id', 'created_at'],
+    ...[
+      'id',
+      'key',
+      'batch_id',
+      'served_batch_id',
+      'position',
+      'parent_id',
+      'root_id',
+      'child',
+      'priority',
+      'external_id',
+      'created_at',
+    ],
     ...standingColumns,
   ],
   standings: [...standingColumns, 'id'],
@@ -103,7 +115,19 @@ function writeStanding(writes: Writes, job: JobWrite, standing: Standing, node: 
   const row = before ? writes.standings : writes.newJobs;
   if (!before) {
     const external = externalId === undefined ? null : JSON.stringify(externalId);
-    row.push(id, key, batchId, position, parentId, child ? rootId : null, child, priority, external, createdAt);
+    row.push(
+      id,
+      key,
+      batchId,
+      node === runNode ? null : batchId,
+      position,
+      parentId,
+      child ? rootId : null,
+      child,
+      priority,
+      external,
+      createdAt,
+    );
   }
   row.push(
     pipelineId,

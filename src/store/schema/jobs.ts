@@ -42,10 +42,12 @@ export const jobsSchema = `
   -- Written when a job starts, ends, changes its status or leaves memory. A step only appends to the journal.
   -- The owner is the node that has the job and its children in memory; its step is then in the journal alone.
   -- Without one, wake_at says when it is due: 0 for as soon as there is room, NULL for only on a message.
+  -- A server's batch is named twice, so that a run's jobs do not pay for the index that it needs.
   CREATE TABLE jobs (
     id INTEGER PRIMARY KEY,
     key TEXT NOT NULL,
     batch_id INTEGER,
+    served_batch_id INTEGER,
     position INTEGER,
     parent_id INTEGER,
     root_id INTEGER,
@@ -64,7 +66,8 @@ export const jobsSchema = `
     wake_at INTEGER,
     bytes INTEGER NOT NULL
   ) STRICT;
-  CREATE INDEX jobs_by_status ON jobs (pipeline_id, child, status, created_at, id, batch_id);
+  CREATE INDEX jobs_by_status ON jobs (pipeline_id, child, status, created_at, id);
+  CREATE INDEX jobs_by_batch ON jobs (served_batch_id, pipeline_id, child, status, created_at, id) WHERE served_batch_id IS NOT NULL;
   CREATE UNIQUE INDEX jobs_by_position ON jobs (batch_id, position) WHERE position IS NOT NULL;
   CREATE INDEX jobs_by_root ON jobs (root_id, parent_id, created_at, id) WHERE root_id IS NOT NULL;
   CREATE INDEX jobs_by_step ON jobs (pipeline_id, child, step, status, created_at, id) WHERE step IS NOT NULL;
