@@ -36,6 +36,7 @@ test.each([
   ["t.books[?('x' in @.tags)].price", [8]],
   ['t.books[?(@.tags empty true)].price', [22]],
   ['t.books.length()', 3],
+  ['t.books.index(1).price', 12],
   ['t..price.max()', 22],
   ['t.books[0].${t.key}', 8],
   ['t.missing.deeper', null],

@@ -18,6 +18,6 @@ export function runOutputOf(unit: Unit, scope: Scope, status: string): JsonObjec
   const fork = traces.findIndex(
     ({ task }) => task?.type === 'FORK_JOIN' && task.forkTasks.some(([first]) => first === last?.task),
   );
-  const { task, trace } = terminate ?? (fork !== -1 && status === 'COMPLETED' ? traces[fork + 1] : last) ?? {};
+  const { task, trace } = terminate ?? (fork === -1 ? last : traces[fork + 1]) ?? {};
   return outputOf(task, trace);
 }

@@ -48,9 +48,12 @@ export function taskView(
   const callbackAfterMs = typeof waitEnd === 'number' ? Math.max(0, waitEnd - scheduledAt) : queuedMs;
   const subWorkflowId =
     about.taskType === 'SUB_WORKFLOW' ? (output.subWorkflowId ?? objectOf(away?.progress).subWorkflowId) : undefined;
-  return {
-    ...about,
-    ...{ taskId: taskIdOf(job, task.id), status, inputData: input, outputData: output, retryCount },
+  const own = {
+    taskId: taskIdOf(job, task.id),
+    status,
+    inputData: input,
+    outputData: output,
+    retryCount,
     domain: domainOf(away?.queue, about.taskType),
     workerId: away?.worker,
     pollCount: away?.claims ?? 0,
@@ -71,6 +74,7 @@ export function taskView(
     subWorkflowId: typeof subWorkflowId === 'string' ? subWorkflowId : undefined,
     subworkflowChanged: false,
   };
+  return Object.assign(own, about);
 }
 
 /** For a step of a native pipeline. */

@@ -67,7 +67,9 @@ class Reader {
       } else if (!dots) return segments;
       else {
         const [name] = this.#expect(namePattern);
-        if (this.take(/\(\)/y)) segments.push({ type: 'function', name, deep });
+        const index = name === 'index' ? this.take(/\((-?\d+)\)/y)?.[1] : undefined;
+        if (index) segments.push({ type: 'indexes', indexes: [Number(index)], deep });
+        else if (this.take(/\(\)/y)) segments.push({ type: 'function', name, deep });
         else segments.push(name === '*' ? { type: 'all', deep } : { type: 'names', names: [name], deep });
       }
     }

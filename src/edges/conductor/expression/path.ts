@@ -84,7 +84,7 @@ class Walk {
         // A scan comes to a list's elements by itself.
         return (isObject(value) ? [value] : segment.deep ? [] : list).filter((each) => this.#holds(segment.test, each));
       case 'function':
-        return [apply(segment.name, value)];
+        return [apply(segment.name, value) ?? null];
     }
   }
 

@@ -90,7 +90,7 @@ export function subWorkflowSteps(unit: Unit, task: Task): Steps {
 
 export function startWorkflowSteps(unit: Unit, task: Task): Steps {
   const perform = patient(async ({ startWorkflow }, { scope, key }) => {
-    const workflowId = await unit.host.start({ ...inheriting(readStart(startWorkflow), scope), onceAs: key });
+    const workflowId = await unit.host.start({ ...inheriting(readStart(objectOf(startWorkflow)), scope), onceAs: key });
     return { type: 'output', result: { workflowId } };
   });
   return [actionOf(unit, task, { perform })];
