@@ -23,6 +23,7 @@ export class Committer {
   extras = noExtras();
   #writers: Writer[] = [];
   #consequences: (() => void)[] = [];
+  #urgent: (() => void)[] = [];
   #awaited: Promise<void>[] = [];
   #state: 'idle' | 'due' | 'writing' | 'halted' = 'idle';
   #again = false;
@@ -65,9 +66,9 @@ export class Committer {
     return this.#next;
   }
 
-  /** As `afterCommit`, but ahead of the consequences that wait already. */
+  /** As `afterCommit`, but ahead of its consequences. */
   firstAfterCommit(consequence: () => void): void {
-    this.#consequences.unshift(consequence);
+    this.#urgent.push(consequence);
     this.request();
   }
 
@@ -93,7 +94,8 @@ export class Committer {
     if (this.#state !== 'due') return;
     this.#state = 'writing';
     const { extras } = this;
-    const consequences = this.#consequences;
+    const consequences =
+      this.#urgent.length > 0 ? this.#urgent.splice(0).concat(this.#consequences) : this.#consequences;
     const writers: Writer[] = [];
     const jobs: JobWrite[] = [];
     for (const writer of this.#writers) {

@@ -89,7 +89,8 @@ export class Driver implements JobHost {
     const { line, root } = family;
     const now = this.#clock.now();
     const runningSince = this.options.runningSince ?? this.#startedAt;
-    const crowded = family.state !== 'active' && !parent && (family.state === 'closing' || !line.room.admitsJob);
+    const roomless = family.state === 'closing' || !(line.room.admitsJob || line.beginsAtQueue);
+    const crowded = family.state !== 'active' && !parent && roomless;
     const decision = decide(plan, job, command, {
       now,
       jitter: this.#clock.random(),
@@ -160,7 +161,8 @@ export class Driver implements JobHost {
 
   #wake(held: HeldJob): void {
     try {
-      if (this.state === 'running' && held.family.state !== 'closing') this.apply(held, { type: 'wake' });
+      if (held.family.unconfirmed) this.wakeAfterCommit(held);
+      else if (this.state === 'running' && held.family.state !== 'closing') this.apply(held, { type: 'wake' });
     } catch (error) {
       this.crash(error);
     }
@@ -249,7 +251,7 @@ export class Driver implements JobHost {
     held.alarm?.clear();
     if (family.line.cramped.size > 0) family.line.cramped.delete(held);
     if (!parent) {
-      this.committer.afterCommit(() => this.options.onEnded(held));
+      this.committer.afterCommit(() => family.namesake === undefined && this.options.onEnded(held));
       return;
     }
     const { end } = job;

@@ -90,6 +90,12 @@ export class Engine {
     return this.running && line.room.admitsJob;
   }
 
+  /** Whether a job that is submitted now would begin, and not wait its turn in the store. */
+  startsAtOnce(line: Line): boolean {
+    if (line.beginsAtQueue) return this.running;
+    return this.hasRoom(line) && !this.options.agenda.hasBacklog(line.program.id);
+  }
+
   /** Starts a job now. Ask `hasRoom` first. */
   start(line: Line, submission: Submission): void {
     const held = this.#create(line, submission);
@@ -105,16 +111,18 @@ export class Engine {
     const { residence, driver, committer } = this;
     const held = this.#create(line, submission);
     const { family } = held;
-    if (!this.hasRoom(line) || this.options.agenda.hasBacklog(line.program.id)) residence.leave(family, 0);
+    if (submission.names) {
+      family.unconfirmed = true;
+      // Ahead of all that the job causes, which is thus never let out if its name was taken.
+      committer.firstAfterCommit(() => {
+        family.unconfirmed = false;
+        if (family.namesake !== undefined) residence.drop(family);
+      });
+    }
+    if (!this.startsAtOnce(line)) residence.leave(family, 0);
     else {
-      residence.seat(family);
-      // Only the store can tell whether its name is free, and until then it must cause nothing.
-      if (!submission.names) driver.apply(held, { type: 'wake' });
-      else {
-        committer.afterCommit(() =>
-          family.namesake === undefined ? driver.apply(held, { type: 'wake' }) : residence.drop(family),
-        );
-      }
+      if (!line.beginsAtQueue) residence.seat(family);
+      driver.apply(held, { type: 'wake' });
     }
     return { key: held.job.key, stored: committer.committed().then(() => family.namesake) };
   }

@@ -18,6 +18,8 @@ export class Family {
   loading: Map<number, Promise<void>> | undefined;
   /** Once it is gone: when it is due. */
   wakeAt: number | undefined;
+  /** It has a name, and the store has yet to say whether that is free. */
+  unconfirmed = false;
   /** The key of the job that turned out to have its name. Nothing of this one was stored. */
   namesake: string | undefined;
   /** How many events it would take to load it again. */

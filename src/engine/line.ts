@@ -27,6 +27,8 @@ export interface Program {
 export class Line {
   /** It has steps that await messages. */
   readonly listens: boolean;
+  /** Its jobs begin by waiting for a worker, which takes no room. */
+  readonly beginsAtQueue: boolean;
   readonly tally: Tally;
   readonly dispatcher: Dispatcher;
   /** Parents that would start more children, given room. */
@@ -38,6 +40,8 @@ export class Line {
     readonly room = new Room(program.plan),
   ) {
     this.listens = awaitingStepOf(program.plan) !== undefined;
+    const [first] = program.plan.steps;
+    this.beginsAtQueue = first?.kind === 'action' && first.awaits?.direct === true && !first.when;
     this.tally = new Tally(program.plan);
     this.dispatcher = new Dispatcher(parts, program, this.tally);
   }

@@ -25,6 +25,11 @@ export class Lounge {
 
   add(family: Family): void {
     this.remove(family);
+    // Queues are served oldest first, so a newcomer must not turn out those whose turn is nearer.
+    if (family.root.version === 0 && (this.#families.size >= familiesMax / 2 || this.#bytes > bytesMax / 2)) {
+      this.evict(family);
+      return;
+    }
     family.restingSince = this.clock.now();
     family.restingBytes = Math.min(family.root.bytes, familyBytesMax);
     this.#bytes += family.restingBytes;

@@ -104,9 +104,14 @@ export class Residence {
 
   /** Forgets a new job that the store refused. */
   drop(family: Family): void {
+    if (family.state === 'gone') return;
     this.#unseat(family);
+    this.#lounge.remove(family);
     family.state = 'gone';
-    this.release(family.root);
+    for (const member of [...this.membersOf(family.root)]) {
+      this.silence(member);
+      this.release(member);
+    }
   }
 
   /** Nothing of the job's is sent or woken any more. */

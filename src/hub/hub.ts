@@ -114,8 +114,7 @@ export class Hub {
       const namesake = await stored.catch(unavailable);
       return { key: namesake ?? key, repeat: namesake !== undefined };
     };
-    const startsAtOnce = engine.hasRoom(line) && !engine.options.agenda.hasBacklog(version.id);
-    return startsAtOnce ? store() : this.backlog.admit(tenant, store);
+    return engine.startsAtOnce(line) ? store() : this.backlog.admit(tenant, store);
   }
 
   /** Answers once whatever the message changed is on disk. @param tenants Whose jobs may be reached. */

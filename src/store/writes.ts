@@ -70,7 +70,7 @@ export interface Encoded {
   parts: Map<string, string>;
 }
 
-/** @param refused The new jobs whose names are taken. */
+/** @param refused The new jobs whose names are taken. Their children go with them. */
 export function writesOf(
   commit: Commit,
   encoded: Encoded,
@@ -80,8 +80,12 @@ export function writesOf(
   const { at } = commit;
   const writes = noWrites();
   const counts = new Counts(node);
+  const dropped = new Set<number>();
   for (const [index, job] of commit.jobs.entries()) {
-    if (refused.size > 0 && refused.has(job.id)) continue;
+    if (refused.size > 0 && refused.has(job.placement.rootId)) {
+      dropped.add(job.id);
+      continue;
+    }
     const payload = encoded.jobs[index];
     if (job.standing) writeStanding(writes, job, job.standing, node, counts);
     if (job.listings) writeListings(writes, job);
@@ -102,7 +106,7 @@ export function writesOf(
   if (commit.usage.length > 0) writes.usageExpired.push(at);
   for (const use of commit.usage) writes.usage.push(use.service, use.at, use.cost, storedTime(use.expiresAt));
   for (const { subscription, jobId, messageId, type, body } of commit.outbox) {
-    if (!refused.has(jobId)) writes.outbox.push(subscription, jobId, messageId, type, at, body);
+    if (!dropped.has(jobId)) writes.outbox.push(subscription, jobId, messageId, type, at, body);
   }
   return writes;
 }

@@ -1,4 +1,5 @@
 import { expect, test, vi } from 'vitest';
+import { sql } from '../../src/store/sql.js';
 import { numbered } from '../support/project.js';
 import { reply, startStub } from '../support/stub.js';
 import { openHub } from './support.js';
@@ -44,6 +45,25 @@ test('only one job has a name, within a commit and after a restart', async () =>
     idempotencyKey: 'k1',
   });
   expect([again, stub.calls.length]).toEqual([{ key: keys[1], repeat: true }, 2]);
+});
+
+test("a repeat's children are neither stored nor called", async () => {
+  const { hub, register, submit, ended, parked, errors } = await openHub();
+  const stub = await startStub(() => ({}));
+  const steps = [
+    {
+      id: 'each',
+      forEach: { in: [1, 2], steps: [{ id: 'nap', wait: { for: '1ms' }, when: '${item === 1}' }, call(stub, 'a')] },
+    },
+  ];
+  const version = await register({ steps });
+  for (let round = 0; round < 3; round++) {
+    const [key] = await Promise.all(numbered(20).map(() => submit(version, {}, { idempotencyKey: 'once' })));
+    await ended(key);
+  }
+  await parked();
+  const stored = await hub.database.all(sql`SELECT DISTINCT job_id FROM journal`);
+  expect([stored.length, stub.calls.length, errors]).toEqual([3, 2, []]);
 });
 
 test('a pause takes the results in flight and starts nothing, in children too, across a restart', async () => {

@@ -32,7 +32,7 @@ test('each criterion finds its jobs, whether they are in memory or have left it'
     return jobs.map(({ id, step }) => (keys.includes(id) ? keys.indexOf(id) : step));
   };
   const half = (...values) => [{ name: 'half', values }];
-  for (const settle of [() => hub.engine.committer.committed(), parked]) {
+  for (const settle of [() => {}, parked]) {
     await settle();
     expect(await found({ statuses: ['failed'], pipelines: ['p'] })).toEqual([0, 5, 10, 15]);
     expect(await found({ step: 'work' })).toEqual([2, 7, 12, 17]);
