@@ -125,6 +125,61 @@ describe('scripts', () => {
     expect(new Set(outputs).size).toBe(40);
   });
 
+  describe('one that many tasks have', () => {
+    /** One after another, so that they meet the same thread. */
+    async function outputsOf(scripts, optionsOf = (_at) => ({})) {
+      const outputs = [];
+      for (let at = 0; at < 6; at++) {
+        const { document } = await runScripts(scripts, { scriptTimeoutMs: 600_000, ...optionsOf(at) });
+        outputs.push(texts(document, 'OUT')?.join() ?? document.failures[0].failureMessage);
+      }
+      return outputs;
+    }
+    const giving = (expression) =>
+      `var value = ${expression}; function onProcessTask(e) { e.rootDocument.getField('OUT').add(value); }`;
+
+    test('has its top level run ahead of them, and each starts from what that left', async () => {
+      const slow = `var count = 0; for (var i = 0; i < 3e6; i++); function onProcessTask(e) { e.rootDocument.getField('OUT').add(++count + thisScript.getName()); }`;
+      const scripts = [inline(slow, 'a'), giving('Math.random() < 2')];
+      expect(await outputsOf(scripts)).toEqual(Array(6).fill('1a,true'));
+      const cost = async (declared) => {
+        const before = process.cpuUsage();
+        await runScripts(declared, { scriptTimeoutMs: 600_000 });
+        return process.cpuUsage(before).user;
+      };
+      const least = Math.min(await cost(scripts), await cost(scripts), await cost(scripts));
+      expect(least).toBeLessThan((await cost([`${slow};`])) / 3);
+    });
+
+    test.each([
+      'Math.random()',
+      'java.util.UUID.randomUUID()',
+      `thisScript.getTask().getCustomData('at')`,
+      `(() => { try { return thisScript.getTask().getCustomData('at'); } catch { return 'none'; } })()`,
+      `java.lang.System.getenv('AT')`,
+    ])('still sees each task for itself in %s', async (expression) => {
+      const optionsOf = (at) => ({ customData: { at: `${at}` }, env: { AT: `${at}` } });
+      expect(new Set(await outputsOf([giving(expression)], optionsOf)).size).toBe(6);
+    });
+
+    test('still has the clock, the host and its errors', async () => {
+      expect(await outputsOf([giving('Date.now() > 1e12')])).toEqual(Array(6).fill('true'));
+      const url = `(() => { try { return new java.net.URL('a:b'); } catch { return 'none'; } })()`;
+      expect(await outputsOf([giving(url)])).toEqual(Array(6).fill('a:b'));
+      expect(await outputsOf([giving(1), 'throw new Error("no")'])).toEqual(Array(6).fill('no'));
+    });
+
+    test('is read afresh from the shared folder', async () => {
+      const project = createProject();
+      const optionsOf = (at) => {
+        project.write('s.js', giving(at < 4));
+        return { storage: project.folder };
+      };
+      const outputs = await outputsOf([{ storageRef: 's.js', engine: 'GRAAL_JS' }], optionsOf);
+      expect(outputs.join()).toBe('true,true,true,true,false,false');
+    });
+  });
+
   test('only installed ones travel, as declared, and a loaded one gets the current event', async () => {
     const script = `var Engine = Java.type('com.hpe.caf.worker.document.model.ScriptEngineType');
       function onProcessTask(e) {

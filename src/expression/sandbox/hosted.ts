@@ -13,6 +13,7 @@ const idleMsMax = 30_000;
 export interface HostedRun extends RunLimits {
   /** The code of a `HostedProgram`. */
   source: string;
+  preludes?: string[] | undefined;
   /** JSON. Called only once a thread is free. */
   input(): string;
   /** If it throws, the program is stopped and the run rejects with that error. */
@@ -108,10 +109,11 @@ class Seat {
   }
 
   #start({ run }: Turn): void {
-    const { source, timeMs, memoryBytes, documentBytes } = run;
+    const { source, preludes, timeMs, memoryBytes, documentBytes } = run;
+    const program = { source, preludes, hosted: true };
     const limits = { timeMs, memoryBytes, documentBytes };
     this.#startedAt = performance.now();
-    this.#thread.send({ source, input: run.input(), clock: Date.now(), seed: randomUUID(), hosted: true, ...limits });
+    this.#thread.send({ ...program, input: run.input(), clock: Date.now(), seed: randomUUID(), ...limits });
     this.#watch(timeMs);
   }
 

@@ -17,6 +17,8 @@ export interface Request extends RunLimits {
   seed: string;
   /** `source` is a `HostedProgram`, `input` is the JSON that it takes, and its clock runs. */
   hosted?: boolean | undefined;
+  /** JSON for a hosted program's `anticipate`, in order. Any of them from some place on may be passed over. */
+  preludes?: string[] | undefined;
 }
 
 /** What a hosted program can do beyond computing. */
@@ -28,7 +30,14 @@ export interface Host {
 }
 
 /** The outer function runs once, and each run starts from the state that it left. It must ask nothing. */
-export type HostedProgram = (host: Host) => (input: unknown) => unknown;
+export type HostedProgram = (host: Host) => {
+  run(input: unknown): unknown;
+  /**
+   * Does work that runs with the same preludes would each begin with, so that they can start from the state it leaves.
+   * That state is discarded if it gives false, throws, asks, or reads the clock or chance.
+   */
+  anticipate(prelude: unknown): boolean;
+};
 
 /** To an `ask` message. Without `json`, the run is to stop. */
 export interface Answer {

@@ -21,6 +21,10 @@ import { Scopes } from './scopes.js';
 
 const stackBytes = 1024 * 1024;
 const programsMax = 100;
+/** Each run copies its snapshot back, and a thread keeps many. */
+const preludeSnapshotBytesMax = 2 * 1024 * 1024;
+/** The part of a run's time limit that a prelude may take. */
+const preludeTimeShare = 1 / 30;
 /** Memory never shrinks, so a thread that has grown past this is replaced. */
 const keptBytesMax = 96 * 1024 * 1024;
 
@@ -28,6 +32,16 @@ interface Program {
   snapshot: Snapshot;
   /** Those that it opened before the snapshot. */
   scopes: readonly QuickJSContext[];
+}
+
+/** Gives the value for a key, of which only those used most recently are kept. */
+function recent<Value>(known: Map<string, Value>, key: string, make: () => Value): Value {
+  const value = known.get(key) ?? make();
+  // Moved to the end, so that the first is the least recently used.
+  known.delete(key);
+  if (known.size === programsMax) known.delete(known.keys().next().value as string);
+  known.set(key, value);
+  return value;
 }
 
 /**
@@ -42,6 +56,7 @@ export async function openRealm(
   const scopes = new Scopes(context.runtime);
   let clock = () => 0;
   let deadline = Number.POSITIVE_INFINITY;
+  let mayAsk = true;
   // QuickJS asks this thread's Date for the time and the time zone.
   Date.now = () => clock();
   Date.prototype.getTimezoneOffset = () => 0;
@@ -56,7 +71,8 @@ export async function openRealm(
   provide('evaluate', (scope, json) => scopes.evaluate(context.getNumber(scope), context.getString(json)));
   provide('ask', (question) => {
     const askedAt = performance.now();
-    const { json, untimed }: Answer = askedAt > deadline ? {} : ask(context.getString(question), deadline - askedAt);
+    const { json, untimed }: Answer =
+      askedAt > deadline || !mayAsk ? {} : ask(context.getString(question), deadline - askedAt);
     if (untimed) deadline += performance.now() - askedAt;
     if (json !== undefined) return context.newString(json);
     deadline = 0;
@@ -70,8 +86,10 @@ export async function openRealm(
   const runner = context.callFunction(makeRunner, context.undefined, bridge).unwrap();
   const [compile, execute] = [context.getProp(runner, 'compile'), context.getProp(runner, 'execute')];
   const executeHosted = context.getProp(runner, 'executeHosted');
+  const executePrelude = context.getProp(runner, 'executePrelude');
   const pristine = heap.snapshot();
   const programs = new Map<string, Program>();
+  const anticipated = new Map<string, { from: Program; runs: number; program: Program }>();
 
   /** Text crosses as JSON both ways, because a C string can hold neither NUL nor a lone surrogate. */
   function call(target: QuickJSHandle, ...texts: string[]): string | undefined {
@@ -82,24 +100,54 @@ export async function openRealm(
   }
 
   function compiled({ source, hosted }: Request): Program {
-    let program = programs.get(source);
-    if (!program) {
+    return recent(programs, source, () => {
       deadline = Number.POSITIVE_INFINITY;
       heap.wipe();
       heap.restore(pristine);
       scopes.begin([]);
       call(compile, JSON.stringify([source, hosted]));
-      program = { snapshot: heap.snapshot(), scopes: scopes.all };
-      if (programs.size === programsMax) programs.delete(programs.keys().next().value as string);
+      return { snapshot: heap.snapshot(), scopes: scopes.all };
+    });
+  }
+
+  function startOf(request: Request): Program {
+    const { preludes = [] } = request;
+    const from = compiled(request);
+    if (preludes.length === 0) return from;
+    const known = recent(anticipated, preludes.join('\n'), () => ({ from, runs: 0, program: from }));
+    if (known.from !== from) Object.assign(known, { from, runs: 0, program: from });
+    // A snapshot costs more than a run, so none is made of what comes only once.
+    if (++known.runs !== 2) return known.program;
+    for (const prelude of preludes) {
+      const next = afterPrelude(known.program, prelude, request);
+      if (!next) break;
+      known.program = next;
     }
-    // Moved to the end, so that the first is the least recently used.
-    programs.delete(source);
-    programs.set(source, program);
-    return program;
+    return known.program;
+  }
+
+  function afterPrelude(from: Program, prelude: string, { timeMs, memoryBytes }: Request): Program | undefined {
+    // What `restore` takes out of use would stay so in the snapshot.
+    if (heap.size > memoryBytes) return undefined;
+    heap.wipe();
+    heap.restore(from.snapshot, memoryBytes);
+    scopes.begin(from.scopes);
+    deadline = performance.now() + timeMs * preludeTimeShare;
+    clock = () => {
+      deadline = 0;
+      return 0;
+    };
+    mayAsk = false;
+    const reply = call(executePrelude, prelude);
+    scopes.end();
+    if (reply !== 'kept' || heap.exhausted || performance.now() > deadline) return undefined;
+    const snapshot = heap.snapshot();
+    return snapshot.heap.length > preludeSnapshotBytesMax ? undefined : { snapshot, scopes: from.scopes };
   }
 
   function evaluate(request: Request): Outcome {
-    const program = compiled(request);
+    const program = startOf(request);
+    mayAsk = true;
     heap.restore(program.snapshot, request.memoryBytes);
     scopes.begin(program.scopes);
     const startedAt = performance.now();

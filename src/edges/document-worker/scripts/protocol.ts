@@ -14,6 +14,15 @@ export interface Start {
   hasWorker: boolean;
 }
 
+/** One of a request's first scripts, whose top level may be run ahead of the task. */
+export interface Prelude {
+  source: string;
+  name: string | undefined;
+}
+
+/** A scope costs more to make than a small script does to run, so this many are ready for each task. */
+export const readyScopes = 3;
+
 export type Question =
   /** Runs the worker on a document. The answer is `Worked`. */
   | { about: 'work'; node: number; edits: Edit[] }

@@ -11,11 +11,13 @@ import type { Node, TaskState } from '../model/state.js';
 import type { Storage } from '../storage.js';
 import { isTransient } from '../worker.js';
 import { editsSchema, endSchema } from './edits.js';
-import type { Question, Reply, Start, Worked } from './protocol.js';
+import { type Prelude, type Question, type Reply, readyScopes, type Start, type Worked } from './protocol.js';
 import { type ScriptUrls, scriptBytesMax } from './urls.js';
 
 /** Waiting for one does not count toward the time limit, so their number is limited too. */
 const fetchesMax = 100;
+/** A thread keeps the text of each prelude that it meets. */
+const preludeLengthMax = 128 * 1024;
 
 export interface ScriptRun {
   start: Start;
@@ -38,6 +40,7 @@ let program: string | undefined;
 export async function runScripts(run: ScriptRun): Promise<ErrorData | undefined> {
   const { start, state, storage, urls, limits, signal } = run;
   let fetches = 0;
+  const texts = new Map<string, Promise<string>>();
 
   async function work(node: number, edits: unknown): Promise<Worked> {
     trusting(() => {
@@ -47,8 +50,26 @@ export async function runScripts(run: ScriptRun): Promise<ErrorData | undefined>
     return { edits: state.takeEdits(), error: error ?? undefined };
   }
 
-  async function sourceOf({ storageRef, url }: ScriptData): Promise<string> {
-    if (++fetches > fetchesMax) throw new Error(`a task cannot fetch more than ${fetchesMax} scripts`);
+  /** Each is read once for a task. */
+  function sourceOf(script: ScriptData): Promise<string> {
+    const key = JSON.stringify([script.url, script.storageRef]);
+    const text = texts.get(key) ?? readSource(script);
+    texts.set(key, text);
+    return text;
+  }
+
+  /** A failure is left for the script's own turn to load, where `onError` hears of it. */
+  async function readPreludes(): Promise<string[]> {
+    const preludes: string[] = [];
+    for (const script of start.scripts.slice(0, readyScopes)) {
+      const source = script.script ?? (await sourceOf(script).catch(() => undefined));
+      if (source === undefined || source.length > preludeLengthMax) break;
+      preludes.push(JSON.stringify({ source, name: script.name } satisfies Prelude));
+    }
+    return preludes;
+  }
+
+  async function readSource({ storageRef, url }: ScriptData): Promise<string> {
     if (url !== undefined) return new TextDecoder().decode(await urls.read(url));
     if (storageRef !== undefined) return new TextDecoder().decode(await storage.read(storageRef, scriptBytesMax));
     throw new Error('a script has none of "script", "storageRef" and "url"');
@@ -59,6 +80,7 @@ export async function runScripts(run: ScriptRun): Promise<ErrorData | undefined>
       case 'work':
         return work(question.node, question.edits);
       case 'source':
+        if (++fetches > fetchesMax) throw new Error(`a task cannot fetch more than ${fetchesMax} scripts`);
         return sourceOf(question.script);
       case 'bytes': {
         const { value } = question;
@@ -87,7 +109,9 @@ export async function runScripts(run: ScriptRun): Promise<ErrorData | undefined>
   }
 
   program ??= readProgram();
-  const outcome = await runHosted({ source: program, input: () => stringify(start), answer, signal, ...limits });
+  const preludes = await readPreludes();
+  const input = () => stringify(start);
+  const outcome = await runHosted({ source: program, preludes, input, answer, signal, ...limits });
   if (outcome.kind !== 'value') throw new ScriptsStopped(explain(outcome, limits));
   return trusting(() => {
     const end = endSchema.parse(JSON.parse(outcome.json ?? ''));

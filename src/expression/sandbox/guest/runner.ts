@@ -16,6 +16,7 @@ export function createRunner(scopeNames: readonly string[], write: Writer, setUp
   const messageLengthMax = 2000;
   type Program = (input?: unknown) => unknown;
   let program: Program;
+  let anticipate: (prelude: unknown) => boolean;
   let seed = '';
   let state: Uint32Array | undefined;
 
@@ -78,7 +79,8 @@ export function createRunner(scopeNames: readonly string[], write: Writer, setUp
     compile(sourceJson: string): void {
       try {
         const [source, hosted] = parse(sourceJson);
-        program = hosted ? (evaluateHere(source) as HostedProgram)(host) : (evaluateHere(source) as Program);
+        if (hosted) ({ run: program, anticipate } = (evaluateHere(source) as HostedProgram)(host));
+        else program = evaluateHere(source) as Program;
       } catch (error) {
         program = () => {
           throw error;
@@ -94,6 +96,10 @@ export function createRunner(scopeNames: readonly string[], write: Writer, setUp
       } catch (error) {
         return `${stringify(describe(error))}\n`;
       }
+    },
+    /** Gives "kept" if the state that it leaves would be the same for any run. */
+    executePrelude(preludeJson: string): string {
+      return anticipate(parse(preludeJson)) && state === undefined ? 'kept' : '';
     },
     executeHosted(inputJson: string, seedHex: string): string {
       seed = seedHex;

@@ -14,6 +14,8 @@ export interface Run {
 
 type EventObject = { cancel?: unknown; handled?: unknown; [member: string]: unknown };
 
+const lastToFirst = new Set<EventName>(['onAfterProcessDocument', 'onAfterProcessTask', 'onError']);
+
 export function toException(error: ErrorData): RuntimeException {
   return Object.assign(new RuntimeException(), error);
 }
@@ -23,15 +25,16 @@ export function runEvents({ task, state, loaded, work }: Run): ErrorData | undef
   const application = task.getApplication();
   const rootDocument = task.getDocument();
 
-  /** Gives the event object, which all the scripts share. */
-  function fire(name: EventName, members: EventObject = {}): EventObject {
-    const event: EventObject = { application, task, rootDocument, ...members };
+  /** Gives the event object, which all the scripts share, if any of them has a handler. */
+  function fire(name: EventName, members?: EventObject): EventObject | undefined {
+    let event: EventObject | undefined;
     const { scripts } = state;
-    const step = name === 'onError' || name.startsWith('onAfter') ? -1 : 1;
+    const step = lastToFirst.has(name) ? -1 : 1;
     for (let at = step > 0 ? 0 : scripts.length - 1; scripts[at]; at += step) {
       const entry = scripts[at] as ScriptEntry;
       const handler = loaded.get(entry)?.handler(name);
       if (!handler) continue;
+      event ??= Object.assign({ application, task, rootDocument }, members);
       // The specification's example declares `onError(document, error)`.
       if (name === 'onError' && handler.length >= 2) handler(rootDocument, event.error);
       else handler(event);
@@ -47,7 +50,7 @@ export function runEvents({ task, state, loaded, work }: Run): ErrorData | undef
     fire('onProcessTask');
     for (const node of walk(state.root, application.getInputMessageProcessor().getProcessSubdocumentsSeparately())) {
       const document = task.documentOf(node);
-      if (fire('onBeforeProcessDocument', { document, cancel: false }).cancel) continue;
+      if (fire('onBeforeProcessDocument', { document, cancel: false })?.cancel) continue;
       fire('onProcessDocument', { document });
       work(node.id);
       fire('onAfterProcessDocument', { document });
@@ -57,7 +60,7 @@ export function runEvents({ task, state, loaded, work }: Run): ErrorData | undef
   } catch (thrown) {
     const error = describeError(thrown);
     try {
-      return fire('onError', { error: toException(error), handled: false }).handled ? undefined : error;
+      return fire('onError', { error: toException(error), handled: false })?.handled ? undefined : error;
     } catch (replacement) {
       return describeError(replacement);
     }

@@ -4,22 +4,34 @@ import type { FieldValueData, ScriptData } from '../../format.js';
 import type { Platform } from '../../model/application.js';
 import { type ScriptEntry, TaskState } from '../../model/state.js';
 import { Task } from '../../model/task.js';
-import type { End, Question, Reply, Start, Worked } from '../protocol.js';
+import {
+  type End,
+  type Prelude,
+  type Question,
+  type Reply,
+  readyScopes,
+  type Start,
+  type Worked,
+} from '../protocol.js';
 import { runEvents, toException } from './events.js';
 import { InputStream, javaGlobals } from './java.js';
 import { ScriptScope } from './scope.js';
 
-/** A scope costs more to make than a small script does to run, so most tasks find theirs ready. */
-const spareScopes = 3;
 const charactersPerCall = 8192;
 
-export default function prepare(host: Host): (start: Start) => End {
+export default function prepare(host: Host) {
   let env: Start['env'] = {};
+  let envWasRead = false;
   const globals = javaGlobals({
-    getenv: (name) => (Object.hasOwn(env, name) ? (env[name] as string) : null),
+    getenv(name) {
+      envWasRead = true;
+      return Object.hasOwn(env, name) ? (env[name] as string) : null;
+    },
     isUrl: (text) => ask({ about: 'url', text }),
   });
-  const spares = Array.from({ length: spareScopes }, () => new ScriptScope(host, globals));
+  const spares = Array.from({ length: readyScopes }, () => new ScriptScope(host, globals));
+  /** Those of the request's first scripts, whose top levels have run. */
+  const ahead: ScriptScope[] = [];
   const loaded = new Map<ScriptEntry, ScriptScope>();
 
   function ask<Value>(question: Question): Value {
@@ -44,7 +56,13 @@ export default function prepare(host: Host): (start: Start) => End {
 
   const sourceOf = (script: ScriptData) => script.script ?? ask<string>({ about: 'source', script });
 
-  return (start) => {
+  function anticipate({ source, name }: Prelude): boolean {
+    const scope = spares.pop() as ScriptScope;
+    ahead.push(scope);
+    return scope.runAhead(source, name) && !envWasRead;
+  }
+
+  function run(start: Start): End {
     env = start.env;
     const state = new TaskState(start.document, start.scripts);
     const platform: Platform = {
@@ -54,11 +72,13 @@ export default function prepare(host: Host): (start: Start) => End {
       scopeOf: (entry) => loaded.get(entry),
       unload: (entry) => void loaded.delete(entry),
       load(entry) {
-        const source = sourceOf(entry.data);
-        const scope = spares.pop() ?? new ScriptScope(host, globals);
+        const early = ahead.shift();
+        const source = early ? undefined : sourceOf(entry.data);
+        const scope = early ?? spares.pop() ?? new ScriptScope(host, globals);
         loaded.set(entry, scope);
         try {
-          scope.run(source, entry.data.name ?? 'script', task.getScripts().get(state.scripts.indexOf(entry)));
+          scope.bind(task.getScripts().get(state.scripts.indexOf(entry)));
+          if (source !== undefined) scope.run(source, entry.data.name);
         } catch (error) {
           loaded.delete(entry);
           throw error;
@@ -74,5 +94,7 @@ export default function prepare(host: Host): (start: Start) => End {
     };
     const error = runEvents({ task, state, loaded, work });
     return { edits: state.takeEdits(), error };
-  };
+  }
+
+  return { anticipate, run };
 }

@@ -30,8 +30,25 @@ export class ScriptScope {
     Object.assign(this.#readers.globals, globals, { print() {} });
   }
 
-  run(source: string, name: string, thisScript: unknown): void {
+  /** Runs the top level before there is a task. Gives false if it has to do with `thisScript`, and so needs one. */
+  runAhead(source: string, name: string | undefined): boolean {
+    const { globals } = this.#readers;
+    let used = false;
+    const use = () => {
+      used = true;
+    };
+    Object.defineProperty(globals, 'thisScript', { get: use, set: use, enumerable: true, configurable: true });
+    this.run(source, name);
+    const intact = Object.getOwnPropertyDescriptor(globals, 'thisScript')?.get === use;
+    Object.defineProperty(globals, 'thisScript', { value: undefined, writable: true });
+    return intact && !used;
+  }
+
+  bind(thisScript: unknown): void {
     this.#readers.globals.thisScript = thisScript;
+  }
+
+  run(source: string, name = 'script'): void {
     this.#evaluate(source, name);
   }
 
