@@ -165,6 +165,19 @@ test("a script's URL is trusted and pinned where the pipeline has it, and guarde
   expect(outputs.flatMap((document) => texts(document, 'V'))).toEqual(['1', '1', '1']);
 });
 
+test('a script that a cached fetch step brings stays the same when the batch is resumed', async () => {
+  const stub = await startStub(
+    (_call, { calls }) => `function onProcessTask(e) { e.rootDocument.getField('V').add(${calls.length}); }`,
+  );
+  const steps = [
+    { id: 'rules', fetch: { url: stub.url }, cache: true },
+    { id: 'apply', documentWorker: { scripts: "${[{ storageRef: steps.rules.$blob, engine: 'GRAAL_JS' }]}" } },
+  ];
+  const { project } = await runSteps(steps, [{}, {}], { limit: 1 });
+  const { outputs } = await runSteps(steps, [{}, {}], { project });
+  expect(outputs.flatMap((document) => texts(document, 'V'))).toEqual(['1', '1']);
+});
+
 test.each([
   [{}, 'needs "service", "queue", "module" or "scripts"'],
   [{ form: 'enrichment', scripts: [{ script: '' }] }, 'the enrichment form has no scripts'],
