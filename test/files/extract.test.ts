@@ -34,6 +34,25 @@ test('text comes by page, with its place in the whole', async () => {
   }
 });
 
+test('no element of a page joins two words', async () => {
+  const page =
+    '<figure><figcaption>a</figcaption></figure><address>b</address><details><summary>c</summary>d</details><select><option>e<option>f</select><button>g</button><button>h</button>';
+  const { text } = (await extract({ 'a.html': page }))['a.html'];
+  expect(text.split(/\s+/).join()).toBe('a,b,c,d,e,f,g,h');
+});
+
+test('a DOCX with only a picture is a scan, and an empty one is not', async () => {
+  const namespaces =
+    'xmlns:v="urn:schemas-microsoft-com:vml" xmlns:r="http://schemas.openxmlformats.org/officeDocument/2006/relationships"';
+  const picture = docxOf(`<w:p><w:r><w:pict ${namespaces}><v:imagedata r:id="scan"/></w:pict></w:r></w:p>`, {
+    'word/_rels/document.xml.rels':
+      '<Relationships xmlns="http://schemas.openxmlformats.org/package/2006/relationships"><Relationship Id="scan" Type="image" Target="scan.png"/></Relationships>',
+  });
+  const files = { 'scan.docx': picture, 'empty.docx': docxOf('<w:p/>') };
+  expect(await extract(files)).toMatchObject({ 'scan.docx': failedWith('extract.noText'), 'empty.docx': { text: '' } });
+  expect(await extract(files, { allowEmpty: true })).toMatchObject({ 'scan.docx': { text: '' } });
+});
+
 test('a file that cannot be read fails alone, and says why', async () => {
   const good = pdfOf('Fine', 'Also fine');
   const garbled = Buffer.from(good);

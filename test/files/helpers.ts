@@ -117,8 +117,9 @@ export function pdfOf(...pages) {
   return Buffer.from(text + table + trailer, 'latin1');
 }
 
-export const docxOf = (body) =>
+export const docxOf = (body, otherParts = {}) =>
   zipOf({
+    ...otherParts,
     '[Content_Types].xml':
       '<Types xmlns="http://schemas.openxmlformats.org/package/2006/content-types"><Override PartName="/word/document.xml" ContentType="application/vnd.openxmlformats-officedocument.wordprocessingml.document.main+xml"/></Types>',
     'word/document.xml': `<w:document xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"><w:body>${body}</w:body></w:document>`,

@@ -7,7 +7,7 @@ import { defineStep } from '../kind.js';
 const schema = z.strictObject({
   file: fileField,
   encoding: encodingField.optional(),
-  allowEmpty: z.boolean().optional().describe('A PDF with no text gives empty text, and does not fail'),
+  allowEmpty: z.boolean().optional().describe('A scan gives empty text, and does not fail'),
   lenient: z.boolean().optional().describe('Passes over the parts of a PDF that cannot be read'),
   maxSize: size.optional().describe('Of the file; 200MB by default'),
   maxMemory: size.optional().describe('Of the process that reads it; 1GB by default'),

@@ -6,6 +6,7 @@ export interface Order {
   bytes: Uint8Array;
   encoding: string | undefined;
   lenient: boolean;
+  allowEmpty: boolean;
   charactersMax: number;
   memoryBytes: number;
 }

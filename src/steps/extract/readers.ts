@@ -7,6 +7,12 @@ import type { Kind, Order } from './protocol.js';
 const lossWarning =
   /(?:Invalid stream|Filter ".*" is not supported|loadFont - |(?:Unknown block type|Bad encoding) in flate).*/;
 
+/** The converter takes these for inline, and would join their words to the next. */
+const lineElements = (
+  'tr dt dd caption figure figcaption address details summary fieldset legend ' +
+  'option button textarea center hgroup menu dialog'
+).split(' ');
+
 /** Each gives the text page by page. */
 export const readers: Record<Kind, (order: Order) => AsyncIterable<string>> = {
   async *pdf({ bytes, lenient }) {
@@ -31,12 +37,14 @@ export const readers: Record<Kind, (order: Order) => AsyncIterable<string>> = {
     }
   },
 
-  async *docx({ bytes }) {
+  async *docx({ bytes, allowEmpty }) {
     const { default: mammoth } = await import('mammoth');
     let text = '';
     // Its own plain text drops line and page breaks, which would join words.
     const transformDocument = (document: WordElement) => {
       text = wordText(document, document.notes);
+      if (!allowEmpty && text.trim() === '' && hasPicture(document))
+        throw new Fault('extract.noText', 'the DOCX has pictures and no text: it is probably a scan, and needs OCR');
       return { ...document, children: [] };
     };
     await mammoth.convertToHtml({ buffer: Buffer.from(bytes) }, { transformDocument });
@@ -52,7 +60,7 @@ export const readers: Record<Kind, (order: Order) => AsyncIterable<string>> = {
       ...['h1', 'h2', 'h3', 'h4', 'h5', 'h6'].map((selector) => ({ selector, options: { uppercase: false } })),
       ...['img', 'head', 'title', 'template', 'noscript', 'svg'].map((selector) => ({ selector, format: 'skip' })),
       ...['td', 'th'].map((selector) => ({ selector, format: 'inlineSurround', options: { suffix: '\t' } })),
-      ...['tr', 'dt', 'dd'].map((selector) => ({
+      ...lineElements.map((selector) => ({
         selector,
         format: 'block',
         options: { leadingLineBreaks: 1, trailingLineBreaks: 1 },
@@ -77,6 +85,10 @@ interface WordElement {
   breakType?: string;
   children?: WordElement[];
   notes?: { resolve(reference: WordElement): { body: WordElement[] } | null };
+}
+
+function hasPicture({ type, children = [] }: WordElement): boolean {
+  return type === 'image' || children.some(hasPicture);
 }
 
 function wordText(element: WordElement, notes: WordElement['notes']): string {

@@ -20,12 +20,13 @@ export async function extractText(
   call: Call,
 ): Promise<Outcome> {
   const { encoding, lenient = false, maxSize = defaults.maxSize, maxMemory = defaults.maxMemory } = settings;
+  const { allowEmpty = false } = settings;
   const blob = await call.blobs.open(file.$blob);
   if (blob.size > maxSize)
     throw new Fault('limit.fileSize', `the file is past the size limit of ${formatBytes(maxSize)} (maxSize)`);
   const kind = await kindOf(await readRange(blob, 0, headBytes), file);
   const order = async () => ({
-    ...{ kind, encoding, lenient, memoryBytes: maxMemory, bytes: await readRange(blob, 0, blob.size) },
+    ...{ kind, encoding, lenient, allowEmpty, memoryBytes: maxMemory, bytes: await readRange(blob, 0, blob.size) },
     // The result holds the text twice.
     charactersMax: limits.documentBytes / 2,
   });
@@ -34,7 +35,7 @@ export async function extractText(
   const { pages } = reading;
   if (pages.some((page) => page !== ''))
     return { type: 'output', result: { text: pages.join(pageSeparator), pages: placed(pages, pageSeparator.length) } };
-  if (kind === 'pdf' && !settings.allowEmpty)
+  if (kind === 'pdf' && !allowEmpty)
     throw new Fault('extract.noText', 'the PDF has no text: it is probably a scan, and needs OCR');
   return { type: 'output', result: { text: '', pages: placed(pages, 0) } };
 }
