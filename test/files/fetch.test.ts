@@ -228,3 +228,9 @@ describe('a download that was killed halfway', () => {
     expect(stub.calls[1].headers.range).toMatch(/^bytes=[1-9]\d*-$/);
   });
 });
+
+test('a file that is still packed keeps its name', async () => {
+  const stub = await startStub(() => reply(200, gzipSync(gzipSync('a')), { 'content-encoding': 'gzip' }));
+  const { results } = await fetchEach([`${stub.url}/a.csv.gz`], {}, { allow: [hostOf(stub)] });
+  expect(results).toMatchObject([{ name: 'a.csv.gz', mediaType: 'application/gzip' }]);
+});

@@ -45,6 +45,8 @@ export async function keep(
     if (unpacking) {
       const innerName = file.name?.replace(/\.gz$/i, '').replace(/\.tgz$/i, '.tar');
       if (isGzip(head)) await replace(gunzip(content().read()), innerName, unpacking);
+      // A server may have packed a .gz file once more.
+      if (isGzip(head)) file = { ...file, name: downloaded.name };
       const entry = isZip(head) ? await chooseEntry(content(), unpacking.entry) : undefined;
       if (entry) await replace(entry.read(), lastSegment(entry.name), unpacking);
       else if (unpacking.entry !== undefined)
