@@ -30,6 +30,8 @@ export interface Blobs {
   put(bytes: Uint8Array): Promise<string>;
   /** Takes over a file in `scratch` whose SHA-256 is `key`. The file is gone afterwards. */
   putFile(path: string, key: string): Promise<void>;
+  /** Does what putting a blob again would, without its bytes. Gives false if it has to be put. */
+  refresh?(key: string): Promise<boolean>;
   /** Throws a Fault if there is no such blob. The key comes from a document, so it may be any text. */
   open(key: string): Promise<OpenBlob>;
 }

@@ -49,6 +49,14 @@ export class FileBlobs implements BlobStore {
     return openFileBlob(path, found.size);
   }
 
+  async refresh(key: string): Promise<boolean> {
+    const now = new Date();
+    return utimes(join(this.folder, key), now, now).then(
+      () => true,
+      () => false,
+    );
+  }
+
   async keepOnly(inUse: (key: string) => boolean | Promise<boolean>, spareFrom?: number): Promise<void> {
     await sweepFolder(this.folder, spareFrom, (name) => !isBlobKey(name) || inUse(name));
     await sweepFolder(this.scratch, spareFrom);

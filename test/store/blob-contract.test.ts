@@ -80,14 +80,16 @@ function contract(settings = async () => ({})) {
   test('a sweep spares what is in use, what is young, and what is put again while it asks', async () => {
     const { blobs } = await open(await settings());
     const put = (text) => blobs.put(Buffer.from(text));
-    const [unused, used, again] = await Promise.all(['unused', 'used', 'again'].map(put));
+    const [unused, used, again, refreshed] = await Promise.all(['unused', 'used', 'again', 'refreshed'].map(put));
     // Past the coarsest clock of any store.
     await new Promise((resolve) => setTimeout(resolve, 1100));
     const spareFrom = Date.now() - 50;
     const young = await put('young');
+    if (!(await blobs.refresh?.(refreshed))) await put('refreshed');
     await blobs.keepOnly(async (key) => (key === again && (await put('again')) && false) || key === used, spareFrom);
-    const kept = await Promise.all([unused, used, again, young].map((key) => has(blobs, key)));
-    expect(kept).toEqual([false, true, true, true]);
+    const kept = await Promise.all([unused, used, again, young, refreshed].map((key) => has(blobs, key)));
+    expect(kept).toEqual([false, true, true, true, true]);
+    expect(await blobs.refresh?.(unused)).toBeFalsy();
   });
 }
 

@@ -45,6 +45,10 @@ export class DatabaseBlobs implements BlobStore {
     return { size, read: (range = { start: 0, end: size }) => this.#read(upload, range) };
   }
 
+  async refresh(key: string): Promise<boolean> {
+    return (await this.database.run(this.#refreshing(key))).length > 0;
+  }
+
   async keepOnly(inUse: (key: string) => boolean | Promise<boolean>, spareFrom?: number): Promise<void> {
     const { database } = this;
     const old = sql`tenant = ${this.tenant} AND stored_at < ${spareFrom ?? Number.MAX_SAFE_INTEGER}`;
@@ -62,11 +66,14 @@ export class DatabaseBlobs implements BlobStore {
     await sweepFolder(this.scratch, spareFrom);
   }
 
+  #refreshing(key: string) {
+    return sql`UPDATE blobs SET stored_at = ${Date.now()} WHERE tenant = ${this.tenant} AND key = ${key} RETURNING upload`;
+  }
+
   async #store(key: string, size: number, read: ReadChunk): Promise<void> {
     const { database, tenant } = this;
-    const refresh = () =>
-      sql`UPDATE blobs SET stored_at = ${Date.now()} WHERE tenant = ${tenant} AND key = ${key} RETURNING upload`;
-    if ((await database.run(refresh())).length > 0) return;
+    const refresh = () => this.#refreshing(key);
+    if (await this.refresh(key)) return;
     const begin = function* (): Steps<number> {
       const [made] = yield* rows<{ upload: number }>(
         sql`INSERT INTO blobs (tenant, size, stored_at) VALUES (${tenant}, ${size}, ${Date.now()}) RETURNING upload`,
