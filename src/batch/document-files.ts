@@ -113,7 +113,9 @@ async function surveyFile(root: string, path: string, signal: AbortSignal | unde
   } catch (error) {
     const { code, syscall } = error as NodeJS.ErrnoException;
     if (syscall === undefined) throw error;
-    return new FileRecord(file, path, String(code));
+    // A name that is not UTF-8 is listed with this character, and then cannot be found.
+    const misnamed = code === 'ENOENT' && path.includes('\ufffd');
+    return new FileRecord(file, path, misnamed ? 'its name is not UTF-8; rename it' : String(code));
   }
   const name = posix.basename(path);
   return new FileRecord(file, path, {
@@ -124,8 +126,9 @@ async function surveyFile(root: string, path: string, signal: AbortSignal | unde
   });
 }
 
+/** A blob that is there already is refreshed, or a server's sweep could take it before its job is stored. */
 async function store({ file, content }: FileRecord, blobs: Blobs): Promise<void> {
-  if (typeof content === 'string' || (await blobs.open(content.$blob).catch(() => undefined))) return;
+  if (typeof content === 'string' || (await blobs.refresh?.(content.$blob))) return;
   // The batch is known by the content as it was, so no other content may enter it.
   const changed = () => new InputError(`${file} changed during the run`);
   async function* chunks() {

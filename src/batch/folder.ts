@@ -16,7 +16,7 @@ export interface Listing {
 export async function listFolder(folder: string, { globs, own, onNotice }: Listing): Promise<string[]> {
   const root = await realpath(folder);
   if (own.includes(root)) throw new UsageError(`the run writes to ${folder}, so that cannot be its input`);
-  const matches = compileGlobs(globs);
+  const matches = compileGlobs(globs.map((glob) => glob.normalize()));
   const paths: string[] = [];
   const links: string[] = [];
   const walk = async (prefix: string) => {
@@ -29,7 +29,8 @@ export async function listFolder(folder: string, { globs, own, onNotice }: Listi
       // Word keeps a `~$` file beside each document that is open.
       if (/^(?:\.|~\$|Thumbs\.db$|desktop\.ini$)/.test(entry.name) || own.includes(join(root, path))) continue;
       if (entry.isDirectory()) await walk(`${path}/`);
-      else if (!matches(path)) continue;
+      // macOS saves an accent as a character of its own, and a keyboard gives one for both.
+      else if (!matches(path.normalize())) continue;
       else if (entry.isFile()) paths.push(path);
       else if (entry.isSymbolicLink()) ((await leadsToFileIn(root, path)) ? paths : links).push(path);
     }

@@ -1,33 +1,10 @@
-import { hash } from 'node:crypto';
-import { lstat, mkdir, readFile, rename, writeFile } from 'node:fs/promises';
-import { dirname, join, resolve } from 'node:path';
+import { stat } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
 import type { Pipeline } from '../pipeline/load.js';
 import { type Pruning, vanished } from '../pipeline/pruning.js';
 import type { DocumentFiles } from './document-files.js';
 import { type RunOptions, type Summary, UsageError } from './options.js';
-
-/** The files of one folder that a pipeline may have indexed. It outlasts batches, as the index does. */
-class Register {
-  readonly #file: string;
-
-  constructor(data: string, pipeline: Pipeline, root: string) {
-    this.#file = join(data, 'indexed', `${hash('sha256', JSON.stringify([pipeline.name, resolve(root)]))}.json`);
-  }
-
-  async read(): Promise<string[]> {
-    const text = await readFile(this.#file, 'utf8').catch((error: NodeJS.ErrnoException) => {
-      if (error.code !== 'ENOENT') throw error;
-    });
-    return JSON.parse(text ?? '[]');
-  }
-
-  async write(paths: Iterable<string>): Promise<void> {
-    const partial = `${this.#file}.${process.pid}`;
-    await mkdir(dirname(partial), { recursive: true, mode: 0o700 });
-    await writeFile(partial, JSON.stringify([...paths]), { mode: 0o600, flush: true });
-    await rename(partial, this.#file);
-  }
-}
+import { Register } from './register.js';
 
 /** Refuses a `--prune` that could remove too much, or nothing at all. */
 export function checkPrune({ pruning }: Pipeline, sets: readonly DocumentFiles[], { limit }: RunOptions): void {
@@ -41,11 +18,12 @@ export function checkPrune({ pruning }: Pipeline, sets: readonly DocumentFiles[]
 
 /** Before anything is indexed, and also without `--prune`, so that a later run knows what to look for. */
 export async function registerFiles(pipeline: Pipeline, sets: readonly DocumentFiles[], data: string): Promise<void> {
-  for (const { name: root, paths } of pipeline.pruning ? sets : []) {
-    const register = new Register(data, pipeline, root);
-    const known = await register.read();
+  const register = new Register(data, pipeline.name);
+  for (const { name, paths } of pipeline.pruning ? sets : []) {
+    const root = resolve(name);
+    const known = await register.pathsIn(root);
     const all = new Set([...known, ...paths]);
-    if (all.size > known.length) await register.write(all);
+    if (all.size > known.length) await register.write({ root, paths: [...all] });
   }
 }
 
@@ -62,16 +40,17 @@ export async function prune(
 ): Promise<void> {
   const { plan, targetsOf } = pipeline.pruning as Pruning;
   const { data } = options;
-  const registers = sets.map(({ name: root }) => ({ root, register: new Register(data, pipeline, root) }));
+  const register = new Register(data, pipeline.name);
+  const roots = new Set(sets.map(({ name }) => resolve(name)));
   const gone = new Set<string>();
   const standing = new Set<string>();
-  for (const { root, register } of registers) {
-    for (const path of await register.read()) {
-      if (await isGone(join(root, path))) gone.add(path);
-      else for (const target of targetsOf(path)) standing.add(target);
+  for await (const { root, paths } of register.all()) {
+    for (const path of paths) {
+      if (!(await isGone(join(root, path)))) for (const target of targetsOf(path)) standing.add(target);
+      else if (roots.has(root)) gone.add(path);
     }
   }
-  // An id may be made of a part of the path, and so pass from one file to another.
+  // An id passes to another file that has the same path in another folder, or the same part of a path.
   const doomed = [...gone].filter((path) => !targetsOf(path).some((target) => standing.has(target)));
   summary.pruned = 0;
   if (doomed.length === 0) return;
@@ -88,16 +67,17 @@ export async function prune(
       onResult: ({ position, status }) => status === 'completed' && removed.add(doomed[position] as string),
     },
   );
-  for (const { register } of registers)
-    await register.write((await register.read()).filter((path) => !removed.has(path)));
+  for (const root of roots)
+    await register.write({ root, paths: (await register.pathsIn(root)).filter((path) => !removed.has(path)) });
   summary.pruned = removed.size;
   summary.failed += outcome.failed;
   summary.causes.push(...outcome.causes.map((cause) => ({ ...cause, step: `prune.${cause.step}` })));
   summary.interruption = outcome.interruption;
 }
 
+/** So is a link whose file is. */
 function isGone(path: string): Promise<boolean> {
-  return lstat(path).then(
+  return stat(path).then(
     (found) => found.isDirectory(),
     ({ code }: NodeJS.ErrnoException) => code === 'ENOENT' || code === 'ENOTDIR',
   );

@@ -56,14 +56,16 @@ export async function mediaTypeOf(head: Buffer, name: string | undefined, declar
     const plausible = said && /^text\/|json|xml$|yaml|javascript|^message\//.test(said) ? said : undefined;
     return plausible ?? textTypes.get(extension) ?? lookOf(textOf(head.subarray(0, 4096)).trimStart());
   }
-  if (head.subarray(0, 1024).includes('%PDF-') && !isZip(head)) return 'application/pdf';
+  const pdfAt = head.subarray(0, 1024).indexOf('%PDF-');
+  if (pdfAt === 0) return 'application/pdf';
   const { fileTypeFromBuffer } = await import('file-type');
   // It throws where a structure runs on past the head.
   const found = (await fileTypeFromBuffer(head).catch(() => undefined))?.mime;
   // A Word file's telling entry may lie anywhere in the archive.
   if (isZip(head) && (found ?? 'application/zip') === 'application/zip')
     return extension === 'docx' || said === docxType ? docxType : 'application/zip';
-  return found ?? said ?? unknownType;
+  // A PDF may have other bytes before it, but so has one that lies in an archive.
+  return found ?? (pdfAt > 0 ? 'application/pdf' : (said ?? unknownType));
 }
 
 export function isZip(head: Buffer): boolean {

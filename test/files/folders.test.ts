@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync, statSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { createIndex } from '../index/opensearch.js';
 import { runIn } from '../run/helpers.js';
@@ -33,6 +33,54 @@ test("a folder's files are one document each, by their paths from it", async () 
   expect(project.lines('out.jsonl')[2]).toEqual({ path: 'drafts/d.pdf', file });
   expect(await pathsOf(project, 'in/', '--glob', '*.pdf', '--glob', '!drafts/**')).toEqual(['b.PDF', 'inside.pdf']);
   expect(await pathsOf(project, '--glob', 'in/*/*.{csv,pdf}')).toEqual(['in/a/c.csv', 'in/drafts/d.pdf']);
+});
+
+test('a pattern matches an accent however it is encoded', async () => {
+  const name = 'mon résumé.md'.normalize('NFD');
+  const project = createProject({ '.pipeline.yaml': passing, [`in/${name}`]: 'a', 'in/b.md': 'b' });
+  expect(await pathsOf(project, 'in', '--glob', '*résumé*'.normalize('NFC'))).toEqual([name]);
+});
+
+test.runIf(process.platform === 'linux')('a file whose name is not UTF-8 fails alone, and says so', async () => {
+  const project = createProject({ 'in/a.md': 'a' });
+  writeFileSync(Buffer.from(project.path('in/café.md'), 'latin1'), 'b');
+  expect(await runIn(project, passing, { input: project.path('in') })).toMatchObject({ completed: 1, failed: 1 });
+  expect(project.text('out.failed.jsonl')).toContain('its name is not UTF-8');
+});
+
+test('an archive that begins with a PDF is no PDF, and a PDF after stray bytes is one', async () => {
+  const header = Buffer.alloc(512);
+  header.write('a.pdf');
+  header.write('        0', 148);
+  header.write('ustar\u000000', 257);
+  header.write(
+    `${header
+      .reduce((sum, byte) => sum + byte)
+      .toString(8)
+      .padStart(6, '0')}\0`,
+    148,
+  );
+  const [tar, pdf] = [header, Buffer.alloc(5)].map((start) => Buffer.concat([start, pdfOf('a')]));
+  const project = createProject({ 'in/a.tar': tar, 'in/b': pdf });
+  await runIn(project, passing, { input: project.path('in') });
+  expect(project.lines('out.jsonl').map(({ file }) => file.mediaType)).toEqual([
+    'application/x-tar',
+    'application/pdf',
+  ]);
+});
+
+test('a file that is stored already counts as stored now, so that a sweep spares it', async () => {
+  const project = createProject({ 'in/a.md': 'a' });
+  const blob = project.path(`.millrace/blobs/${sha256('a')}`);
+  await runIn(project, passing, { input: project.path('in') });
+  utimesSync(blob, 1, 1);
+  project.write('in/b.md', 'b');
+  let storedAt = 0;
+  const onResult = () => {
+    storedAt = statSync(blob).mtimeMs;
+  };
+  await runIn(project, passing, { input: project.path('in'), onResult });
+  expect(storedAt).toBeGreaterThan(1000);
 });
 
 test('what a run writes is not its next input', async () => {
@@ -142,6 +190,27 @@ describeWith('opensearch', '--prune', (url) => {
     project.write('in/a.txt', 'a');
     await run({ prune: true });
     expect(await index.ids()).toEqual(['a', 'c']);
+  });
+
+  test('spares a file that has moved to another folder of the same pipeline, and prunes only the one named', async () => {
+    const { index, project, run, remove } = await setUp();
+    await run();
+    remove('a.md');
+    remove('b.md');
+    for (const name of ['a.md', 'd.md']) project.write(`archive/${name}`, 'a');
+    await run({ input: project.path('archive') });
+    rmSync(project.path('archive/d.md'));
+    expect(await run({ prune: true })).toMatchObject({ pruned: 1 });
+    expect(await index.ids()).toEqual(['a.md', 'c.txt', 'd.md']);
+  });
+
+  test('takes a link whose file is gone for gone', async () => {
+    const { index, project, run, remove } = await setUp();
+    symlinkSync('a.md', project.path('in/latest.md'));
+    await run();
+    remove('a.md');
+    await run({ prune: true });
+    expect(await index.ids()).toEqual(['b.md', 'c.txt']);
   });
 
   test('tries again what it could not remove', async () => {
