@@ -12,18 +12,24 @@ export class Retention {
 
   /** Walks one cell's jobs that ended before a time, oldest first. Gives how many each step deleted. */
   async *dropJobs({ pipelineId, status }: Cell, before: number): AsyncGenerator<number> {
+    const spent = new Map<number | null, boolean>([[null, true]]);
     for (let after = { createdAt: 0, id: 0 }; ; ) {
-      const old = await this.database.all<{ createdAt: number; id: number }>(sql`
-        SELECT created_at AS "createdAt", id FROM jobs WHERE pipeline_id = ${pipelineId} AND child = 0 AND status = ${status}
+      const old = await this.database.all<{ createdAt: number; id: number; batchId: number | null }>(sql`
+        SELECT created_at AS "createdAt", id, batch_id AS "batchId" FROM jobs
+        WHERE pipeline_id = ${pipelineId} AND child = 0 AND status = ${status}
         AND (created_at, id) > (${after.createdAt}, ${after.id}) AND created_at < ${before}
         ORDER BY created_at, id LIMIT ${jobsPerTransaction}`);
       if (old.length === 0) return;
       after = old.at(-1) as typeof after;
+      for (const { batchId } of old) {
+        if (!spent.has(batchId)) spent.set(batchId, await this.#endedBefore(batchId as number, before));
+      }
+      const ids = old.filter(({ batchId }) => spent.get(batchId)).map(({ id }) => id);
       yield await this.database.transaction(function* () {
         // Asked again here: a job that is being retried has an owner, or is no longer ended.
         const doomed = yield* rows<{
           id: number;
-        }>(sql`SELECT id FROM jobs AS j WHERE id ${oneOf(old.map(({ id }) => id))}
+        }>(sql`SELECT id FROM jobs AS j WHERE id ${oneOf(ids)}
           AND ended_at < ${before} AND owner IS NULL AND NOT ${unfinishedBatch} AND NOT ${untold} ${skipLocked}`);
         if (doomed.length > 0) yield* dropUses(yield* removeFamilies(doomed.map(({ id }) => id)));
         return doomed.length;
@@ -62,6 +68,13 @@ export class Retention {
       yield sql`DELETE FROM rejects WHERE batch_id ${oneOf(dropped.map(({ id }) => id))}`;
       yield sql`DELETE FROM counts WHERE batch_id ${oneOf(dropped.map(({ id }) => id))}`;
     });
+  }
+
+  /** A batch's time counts from its last job's end, or its output would have gaps as soon as it was whole. */
+  async #endedBefore(batchId: number, before: number): Promise<boolean> {
+    const later = await this.database.all(sql`SELECT 1 FROM jobs WHERE batch_id = ${batchId} AND position >= 0
+      AND (ended_at IS NULL OR ended_at >= ${before}) ORDER BY position DESC LIMIT 1`);
+    return later.length === 0;
   }
 }
 
