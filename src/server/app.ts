@@ -1,5 +1,5 @@
 import { STATUS_CODES } from 'node:http';
-import fastify, { type FastifyInstance, type FastifyRequest } from 'fastify';
+import fastify, { type FastifyInstance, type FastifyReply, type FastifyRequest } from 'fastify';
 import type { Log } from '../hub/log.js';
 import { Problem } from '../hub/problem.js';
 import { DefinitionError } from '../pipeline/mistakes.js';
@@ -13,7 +13,18 @@ const utf8 = new TextDecoder('utf-8', { fatal: true });
 
 /** Fastify with exact JSON both ways, and errors as problem+json. */
 export function createApp(log: Log, bodyBytesMax: number): FastifyInstance {
-  const app = fastify({ routerOptions: { maxParamLength: 2000 }, forceCloseConnections: 'idle' });
+  const refuse = (error: unknown, _request: FastifyRequest, reply: FastifyReply) => {
+    const { status, code, message: detail, details } = asProblem(error, log);
+    if (status === 429 || status === 503) reply.header('retry-after', '1');
+    if (status === 401) reply.header('www-authenticate', 'Bearer');
+    const problem = { type: 'about:blank', title: STATUS_CODES[status], status, code, detail, ...details };
+    return reply.status(status).type('application/problem+json').send(stringify(problem));
+  };
+  const app = fastify({
+    frameworkErrors: refuse,
+    routerOptions: { maxParamLength: 2000 },
+    forceCloseConnections: 'idle',
+  });
   app.decorateRequest('caller');
   app.decorateRequest('bodyBytes', 0);
   app.setReplySerializer((payload) => stringify(payload as Json));
@@ -34,13 +45,7 @@ export function createApp(log: Log, bodyBytesMax: number): FastifyInstance {
   app.setNotFoundHandler(({ method, url }) => {
     throw new Problem(404, 'unknown', `there is no ${method} ${url.split('?', 1)[0]}`);
   });
-  app.setErrorHandler((error, _request, reply) => {
-    const { status, code, message: detail, details } = asProblem(error, log);
-    if (status === 429 || status === 503) reply.header('retry-after', '1');
-    if (status === 401) reply.header('www-authenticate', 'Bearer');
-    const problem = { type: 'about:blank', title: STATUS_CODES[status], status, code, detail, ...details };
-    return reply.status(status).type('application/problem+json').send(stringify(problem));
-  });
+  app.setErrorHandler(refuse);
   return app;
 }
 

@@ -99,3 +99,15 @@ test('an action in bulk reaches each job that the search finds, once, and no oth
   const gone = await server.ok('POST', '/v1/jobs/retry?status=cancelled', { newest: true });
   expect([gone.refused, gone.refusals[0].detail]).toEqual([300, expect.stringContaining('no step "work"')]);
 });
+
+test('a search from the first day of 1970 is taken, and one that cannot be is refused as a problem', async () => {
+  const server = await startServer();
+  const answer = async (path) => {
+    const { status, headers } = await server.call('GET', path);
+    return [status, headers.get('content-type').split(';')[0]];
+  };
+  expect(await answer('/v1/jobs?since=1970-01-01')).toEqual([200, 'application/json']);
+  for (const path of [`/v1/jobs?${'label=a:b&'.repeat(1000)}`, '/v1/jobs/100%']) {
+    expect(await answer(path)).toEqual([400, 'application/problem+json']);
+  }
+});

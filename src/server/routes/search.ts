@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { labelsMax } from '../../core/commands/remark.js';
 import { type Criteria, searchJobs } from '../../hub/search.js';
 import { measured } from '../../steps/fields.js';
 import { parseDuration } from '../../value/duration.js';
@@ -9,8 +10,8 @@ import type { Server } from '../server.js';
 const statuses = z.enum(['running', 'paused', 'completed', 'dropped', 'failed', 'cancelled']);
 
 /** A parameter that may be repeated. */
-const several = <Item extends z.ZodType>(item: Item) =>
-  z.preprocess((given) => [given].flat(), z.array(item).max(1000));
+const several = <Item extends z.ZodType>(item: Item, most = 1000) =>
+  z.preprocess((given) => [given].flat(), z.array(item).max(most));
 
 const flag = z.enum(['true', 'false']).transform((text) => text === 'true');
 const whole = z.coerce.number<string>().int().min(1);
@@ -20,7 +21,10 @@ const time = measured((text) => {
   if (ago !== undefined) return Math.round(Date.now() - ago);
   // A plus that was not encoded arrives as a space.
   const zoned = text.replace(/(:\d\d(?:\.\d+)?) (\d\d:?\d\d)$/, '$1+$2');
-  if (/^\d{4}-\d\d-\d\d(?:T.+(?:Z|[+-]\d\d:?\d\d))?$/.test(zoned)) return Date.parse(zoned) || undefined;
+  if (/^\d{4}-\d\d-\d\d(?:T.+(?:Z|[+-]\d\d:?\d\d))?$/.test(zoned)) {
+    const ms = Date.parse(zoned);
+    return Number.isNaN(ms) ? undefined : ms;
+  }
   return /^\d{12,15}$/.test(text) ? Number(text) : undefined;
 }, 'must be a time with its zone, such as 2030-01-31T09:00:00Z, a date in UTC, or how long ago, such as 2h');
 
@@ -31,7 +35,7 @@ export const filterFields = {
     .preprocess((given) => [given].flat().flatMap((each) => String(each).split(',')), z.array(statuses))
     .optional(),
   step: z.string().optional().describe('Where the job stands, or where it failed'),
-  label: several(z.string().regex(/^[^:]+:/, 'must be name:value'))
+  label: several(z.string().regex(/^[^:]+:/, 'must be name:value'), labelsMax)
     .optional()
     .describe('name:value; all must hold'),
   batch: whole.optional(),
