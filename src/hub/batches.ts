@@ -2,10 +2,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { outputsOf, statusOf } from '../core/job.js';
 import { Batches, type Member, type Reject, type StoredBatch } from '../store/batches.js';
 import type { Json } from '../value/json.js';
+import { stringify } from '../value/stringify.js';
 import type { Hub } from './hub.js';
 import { timeOf } from './views.js';
 
 const page = { entries: 256, bytes: 16 * 1024 * 1024 };
+const pieceLength = 1024 * 1024;
 const arrivalPollMs = 100;
 const endWaitMs = 60_000;
 
@@ -64,6 +66,23 @@ export async function* batchOutput(
       yield lines.slice(0, reopened === -1 ? undefined : reopened).filter((line) => line !== undefined);
     }
   }
+}
+
+/** Lines as JSON Lines, in pieces, as the copies of one split may be more than a text can hold. */
+export function* printed(lines: OutputLine[], bare: boolean): Generator<string> {
+  let text = '';
+  for (const line of lines) {
+    const { outputs = [], ...rest } = line;
+    const piecewise = bare || outputs.length > 1;
+    if (!bare) text += piecewise ? `${stringify(rest).slice(0, -1)},"outputs":[` : `${stringify({ ...line })}\n`;
+    for (const [index, output] of piecewise ? outputs.entries() : []) {
+      text += stringify(output) + (bare ? '\n' : index < outputs.length - 1 ? ',' : ']}\n');
+      if (text.length < pieceLength) continue;
+      yield text;
+      text = '';
+    }
+  }
+  yield text;
 }
 
 function isOpen(entry: object): boolean {

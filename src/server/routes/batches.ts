@@ -2,12 +2,11 @@ import { pipeline } from 'node:stream/promises';
 import * as z from 'zod';
 import { unpacked } from '../../formats/input/bytes.js';
 import { type InputFormat, splitRecords } from '../../formats/read.js';
-import { batchOutput, batchViews } from '../../hub/batches.js';
+import { batchOutput, batchViews, printed } from '../../hub/batches.js';
 import { takeBatch } from '../../hub/intake.js';
 import { Problem } from '../../hub/problem.js';
 import { Batches } from '../../store/batches.js';
 import { storable } from '../../store/sql.js';
-import { stringify } from '../../value/stringify.js';
 import type { Caller } from '../access.js';
 import * as given from '../parameters.js';
 import * as replies from '../replies.js';
@@ -122,9 +121,7 @@ export function batchRoutes(server: Server): void {
       async function* texts() {
         for await (const lines of batchOutput(hub, id, from, follow, hangUp)) {
           if (bare && lines[0]?.status === 'interrupted') throw new Problem(409, 'conflict', 'the input was cut short');
-          yield (bare ? lines.flatMap(({ outputs = [] }) => outputs) : lines)
-            .map((line) => `${stringify(line)}\n`)
-            .join('');
+          yield* printed(lines, bare);
         }
       }
       const response = openStream(reply, linesType);
