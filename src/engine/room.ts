@@ -38,7 +38,10 @@ export class Room {
   ) {
     const sizes = Array.from(nodesOf(plan), ({ node }) => (node.kind === 'action' && node.work.batching?.size) || 1);
     this.#width = Math.max(1, ...sizes);
-    this.#careful = plan.timeoutMs !== undefined;
+    // Jobs that hand over all their work leave at once, so a share of those present would never grow.
+    const actions = Array.from(nodesOf(plan), ({ node }) => node).filter((node) => node.kind === 'action');
+    const handsOver = actions.length > 0 && actions.every(({ awaits }) => awaits);
+    this.#careful = plan.timeoutMs !== undefined && !handsOver;
     this.#size = fixedSize ?? Math.min(jobsMax, Math.max(jobsMin, 4 * this.#width));
   }
 
