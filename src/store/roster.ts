@@ -1,8 +1,8 @@
 import type { JobStatus } from '../core/events.js';
 import type { Database } from './database.js';
 import { gathered } from './gather.js';
+import { bearersOf } from './names.js';
 import { either, oneOf, type Query, rows, skipLocked, sql } from './sql.js';
-import { readQueries } from './sql-journal.js';
 
 /** Timers that fall due together become ready this many at a time. */
 const timersMax = 2000;
@@ -58,7 +58,7 @@ export class Roster {
 
   /** The key of the job that bears a name. */
   readonly named = gathered(async (names: string[]) => {
-    const found = await this.database.all<{ name: string; key: string }>(readQueries.namesakes(names));
+    const found = await this.database.all<{ name: string; key: string }>(bearersOf(names));
     return new Map(found.map(({ name, key }) => [name, key]));
   });
 

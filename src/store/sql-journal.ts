@@ -3,8 +3,9 @@ import type { Json } from '../value/json.js';
 import { type Database, runNode } from './database.js';
 import { gathered } from './gather.js';
 import { type Commit, type Journal, MissingJob, type StoredJob, type Usage, type Written } from './journal.js';
+import { claimNames } from './names.js';
 import { decode, PayloadEncoder, type Shelf, shelfOf, usesParts } from './payload.js';
-import { lock, oneOf, type Query, rows, type Steps, sql } from './sql.js';
+import { lock, oneOf, type Query, type Steps, sql } from './sql.js';
 import { type Encoded, type Writes, writesOf } from './writes.js';
 
 /** Commits that add parts share this lock, and whoever deletes parts takes it alone. */
@@ -23,7 +24,6 @@ export const readQueries = {
   usage: (service: string, now: number) => sql`
     SELECT service, at, cost, expires_at AS "expiresAt" FROM usage
     WHERE service = ${service} AND expires_at >= ${now} ORDER BY at`,
-  namesakes: (names: string[]) => sql`SELECT name, key FROM names JOIN jobs ON id = job_id WHERE name ${oneOf(names)}`,
 };
 
 type Entry = Record<'batchId' | 'position' | 'parentId' | 'owner', number | null> & {
@@ -71,7 +71,7 @@ export class SqlJournal implements Journal {
     const { node } = this.database;
     try {
       const refused = await this.database.commit(function* (): Steps<ReadonlyMap<number, string>, Query | Writes> {
-        const taken = commit.jobs.some(({ names }) => names) ? yield* findNamesakes(commit) : nobody;
+        const taken = commit.jobs.some(({ names }) => names) ? yield* claimNames(commit.jobs) : nobody;
         if (parts.size > 0) yield lock(partsLock, 'shared');
         yield writesOf(commit, encoded, node, taken);
         return taken;
@@ -165,19 +165,4 @@ export class SqlJournal implements Journal {
     }
     return shelf;
   }
-}
-
-/** For each new job whose name is taken, even by one before it in this commit, the key of the job that has it. */
-function* findNamesakes({ jobs }: Commit): Steps<Map<number, string>> {
-  yield lock('names');
-  const names = jobs.flatMap((job) => job.names ?? []);
-  const known = yield* rows<{ name: string; key: string }>(readQueries.namesakes(names));
-  const bearers = new Map(known.map(({ name, key }) => [name, key]));
-  const refused = new Map<number, string>();
-  for (const { id, names = [], placement } of jobs) {
-    const bearer = names.map((name) => bearers.get(name)).find((key) => key !== undefined);
-    if (bearer !== undefined) refused.set(id, bearer);
-    else for (const name of names) bearers.set(name, placement.key);
-  }
-  return refused;
 }

@@ -41,7 +41,6 @@ export const writeColumns = {
   entries: ['job_id', 'version', 'step', 'body'],
   /** Added to what is there. */
   counts: ['batch_id', 'pipeline_id', 'child', 'status', 'node', 'jobs'],
-  names: ['name', 'job_id'],
   unmarked: ['mark', 'created_at', 'root_id', 'job_id'],
   marked: ['mark', 'created_at', 'root_id', 'job_id'],
   withdrawn: ['job_id', 'task'],
@@ -89,7 +88,6 @@ export function writesOf(
     const payload = encoded.jobs[index];
     if (job.standing) writeStanding(writes, job, job.standing, node, counts);
     if (job.listings) writeListings(writes, job);
-    for (const name of job.names ?? []) writes.names.push(name, job.id);
     if (!payload) continue;
     writes.entries.push(job.id, job.version, job.step, payload.body);
     for (const key of payload.refs) writes.uses.push(`j${job.id}`, key);

@@ -83,6 +83,39 @@ describeWith('postgres', 'PostgreSQL', (server) => {
     expect(await database.all(sql`SELECT key FROM meta WHERE value = 'locked'`)).toHaveLength(2);
   });
 
+  test('a commit with names waits only for one that wants the same name', async () => {
+    const url = await freshDatabase(server);
+    const relay = await startRelay(url);
+    const [slow, other, third] = [await joined(relay.url, { leaseMs: 600_000 }), await joined(url), await joined(url)];
+    const submit = ({ journal, database }, name) =>
+      journal.commit(commitOf({ jobs: [writeOf(database.firstJobId, 1, 1, { names: [name] })] }));
+    relay.judge = (bytes) => (bytes.includes('COMMIT') && bytes.includes('"result":1') ? 'hold' : undefined);
+    const first = submit(slow, 'same');
+    await vi.waitUntil(() => relay.held.length > 0, patiently);
+    const second = submit(third, 'same');
+    expect(await submit(other, 'another')).toEqual([expect.any(Number)]);
+    const blocked = sql`SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`;
+    await expect.poll(() => other.database.all(blocked), patiently).toHaveLength(1);
+    relay.held[0]();
+    expect([await first, await second]).toEqual([
+      [expect.any(Number)],
+      [{ namesake: `job-${slow.database.firstJobId}` }],
+    ]);
+  });
+
+  test('a batch is interrupted when the node that receives it is gone', async () => {
+    const url = await freshDatabase(server);
+    const [{ database }, other] = [await joined(url), await joined(url, { leaseMs: 5000 })];
+    await database.run(
+      sql`INSERT INTO batches (receiver, pipeline_id, status, created_at) VALUES (${database.node}, 1, 'receiving', 0)`,
+    );
+    await database.close();
+    await other.database.run(sql`UPDATE nodes SET expires_at = now() WHERE id = ${database.node}`);
+    await expect
+      .poll(() => other.database.all(sql`SELECT status FROM batches`), patiently)
+      .toEqual([{ status: 'interrupted' }]);
+  });
+
   test('a node that is cut off loses its jobs, is told so, and can neither write nor acquire', async () => {
     const url = await freshDatabase(server);
     const relay = await startRelay(url);

@@ -11,8 +11,10 @@ export async function startRelay(databaseUrl) {
     url: '',
     /** Refuses connections. */
     down: false,
-    /** Called with what a client sends, and may give `lose` (it never arrives) or `unanswered` (no reply does). */
+    /** Called with what a client sends, and may give `lose` (it never arrives), `unanswered` (no reply does) or `hold`. */
     judge: (_bytes) => undefined,
+    /** For each that is held, the function that sends it on. */
+    held: [],
     cut() {
       for (const socket of sockets) socket.destroy();
     },
@@ -35,6 +37,7 @@ export async function startRelay(databaseUrl) {
     client.on('data', (bytes) => {
       const verdict = relay.judge(bytes);
       if (verdict === 'lose') return client.destroy();
+      if (verdict === 'hold') return relay.held.push(() => database.write(bytes));
       if (verdict === 'unanswered') {
         let replies = '';
         database.removeAllListeners('data').on('data', (reply) => {

@@ -45,7 +45,6 @@ const forms: Record<WriteName, Form> = {
     'counts',
     'ON CONFLICT (batch_id, pipeline_id, child, status, node) DO UPDATE SET jobs = counts.jobs + excluded.jobs',
   ),
-  names: insert('names'),
   unmarked: remove('marks'),
   marked: addMissing('marks'),
   withdrawn: remove('offers'),

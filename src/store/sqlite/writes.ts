@@ -14,7 +14,6 @@ const statements: Record<WriteName, string> = {
   standings: `UPDATE OR ROLLBACK jobs SET ${equalities(writeColumns.standings.slice(0, -1), ', ')} WHERE id = ?`,
   entries: insert('ROLLBACK', 'journal', 'entries'),
   counts: `${insert('ABORT', 'counts', 'counts')} ON CONFLICT DO UPDATE SET jobs = jobs + excluded.jobs`,
-  names: insert('ROLLBACK', 'names', 'names'),
   unmarked: remove('marks', 'unmarked'),
   marked: insert('IGNORE', 'marks', 'marked'),
   withdrawn: remove('offers', 'withdrawn'),
