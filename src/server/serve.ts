@@ -16,6 +16,8 @@ import type { Edge, Feature, Server } from './server.js';
 
 export const defaultPort = 7070;
 const graceMs = 20_000;
+/** A stop waits no longer for a database that is away. */
+const stopMsMax = 25_000;
 
 export interface ServeOptions extends Pick<LoadOptions, 'env' | 'kinds'> {
   /** Default: 127.0.0.1. */
@@ -101,14 +103,23 @@ export async function startServer(
   return { url, close };
 }
 
-async function stop({ app, hub, onStop, afterStop }: Server): Promise<void> {
+async function stop({ app, hub, log, onStop, afterStop }: Server): Promise<void> {
+  const graceEndsAt = performance.now() + graceMs;
+  const giveUp = () => {
+    log.warn({}, 'stopping without the database; calls whose results are not stored will be made again');
+    hub.engine?.stop();
+    // Whatever waits for it fails, and so ends.
+    void hub.database.close();
+  };
+  const overdue = hub.database.shared ? setTimeout(giveUp, stopMsMax) : undefined;
   const closed = app.close();
   for (const hook of onStop) await hook();
-  await hub.stop(graceMs);
+  await hub.stop(Math.max(0, graceEndsAt - performance.now()));
   for (const hook of afterStop) await hook();
   // The last replies are on their way by now.
   const cut = setTimeout(() => app.server.closeAllConnections(), 500);
   await closed;
   clearTimeout(cut);
+  clearTimeout(overdue);
   await hub.database.close();
 }

@@ -157,8 +157,10 @@ class PostgresDatabase implements Database {
     const member = this.#member;
     if (!member) return;
     await member.end();
-    const resigned = this.transaction(() => member.resign());
     // Where the database is away, the end of the lease does the same.
+    const resigned = this.transaction(() => member.resign()).catch((error) => {
+      if (!(error instanceof StoreError)) throw error;
+    });
     const patience = new AbortController();
     await Promise.race([resigned, sleep(this.#site.leaseMs, undefined, patience)]).finally(() => patience.abort());
   }
