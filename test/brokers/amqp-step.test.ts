@@ -1,8 +1,9 @@
+import { connect } from 'amqplib';
 import { expect, test } from 'vitest';
 import { createProject } from '../support/project.js';
 import { startServer } from '../support/serve.js';
 import { describeWith } from '../support/servers.js';
-import { amqpService, configured, freshName, numbers, straysOf, until } from './support.js';
+import { amqpService, closedAfter, configured, freshName, numbers, straysOf, until } from './support.js';
 
 describeWith('rabbitmq', 'the amqp step', (url) => {
   const files = configured({ amqp: { url } });
@@ -28,6 +29,22 @@ describeWith('rabbitmq', 'the amqp step', (url) => {
     await until(async () =>
       expect((await straysOf(server)).map(({ text }) => text)).toEqual(['not JSON', '{"again":true}']),
     );
+  });
+
+  test('routes through an exchange by key, matches by a header of its own, and fails a key that leads nowhere', async () => {
+    const [exchange, requests, replies, server] = [freshName(), freshName(), freshName(), await startServer(files)];
+    const channel = await closedAfter(await connect(url)).createChannel();
+    const seen = await amqpService(url, requests, ({ headers, replyTo, body }) => {
+      channel.sendToQueue(replyTo, body, { headers: { 'x-request': headers['x-request'] } });
+    });
+    await channel.assertExchange(exchange, 'direct', { autoDelete: true });
+    await channel.bindQueue(requests, exchange, 'ocr');
+    const amqp = { exchange, key: '${doc.to}', reply: { queue: replies, match: { header: 'x-request' } } };
+    await server.register('p', { steps: [{ id: 'ask', amqp, into: 'answer', retry: { attempts: 1 } }] });
+    const [lost, routed] = [await server.submit('p', { to: 'nowhere' }), await server.submit('p', { to: 'ocr' })];
+    expect((await server.ended(routed.id)).document.answer).toEqual({ to: 'ocr' });
+    expect((await server.ended(lost.id)).error.code).toBe('broker.unroutable');
+    expect(seen).toMatchObject([{ exchange, routingKey: 'ocr' }]);
   });
 
   test('spares attempts while its queue is missing', async () => {

@@ -44,6 +44,17 @@ describeWith('kafka', 'the kafka step', (address) => {
     ]);
   });
 
+  test('matches by a header of its own', async () => {
+    const { server, definition, serve } = await setUp({ match: { header: 'X-Request' } });
+    await server.register('p', definition);
+    serve(async ({ headers }, reply) => {
+      await reply('"in the usual header"', { 'correlation-id': headers['X-Request'] });
+      await reply('"echoed"', { 'X-Request': headers['X-Request'] });
+    });
+    expect((await server.ended((await server.submit('p')).id)).document.answer).toBe('echoed');
+    await until(async () => expect(await straysOf(server)).toMatchObject([{ text: '"in the usual header"' }]));
+  });
+
   test('matches by a field, on a topic that another pipeline shares, and never takes a reply from before', async () => {
     const { kafka, replies, server, definition, requests, serve } = await setUp({ match: { field: 'id' } });
     await kafka.publish(replies, ['{"id":7,"from":"long ago"}']);
