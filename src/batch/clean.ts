@@ -3,6 +3,7 @@ import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { defaultDataFolder, describeStore, openStore } from '../store/open.js';
 import { RunStore } from '../store/runs.js';
+import type { BucketSettings } from '../store/s3-blobs.js';
 import { databasePath } from '../store/sqlite/database.js';
 import { StoreError } from '../store/store-error.js';
 import { retireSuperseded } from './choose.js';
@@ -13,6 +14,8 @@ export interface CleanOptions {
   data?: string | undefined;
   /** A PostgreSQL URL. */
   db?: string | undefined;
+  /** Where blobs go, in place of the data folder or the database. */
+  bucket?: BucketSettings | undefined;
   /** Also the batches that are unfinished or have failures, which then cannot be resumed. */
   all?: boolean | undefined;
   /** Drop only the cached results that have expired. */
@@ -40,11 +43,11 @@ export async function clean({ data = defaultDataFolder, ...options }: CleanOptio
   }
 }
 
-async function cleanFolder(data: string, { db, all, keepCache, onNotice }: CleanOptions): Promise<Cleaned> {
+async function cleanFolder(data: string, { db, bucket, all, keepCache, onNotice }: CleanOptions): Promise<Cleaned> {
   if (db === undefined && !existsSync(databasePath(data))) return { batches: 0, kept: 0, cached: 0, bytes: 0 };
   const onWait = (holder: string) =>
     onNotice?.(`Waiting for ${holder}, which is using ${describeStore({ data, db })}.`);
-  const store = new RunStore(await openStore({ data, db, onNotice }, { purpose: 'clean', onWait }));
+  const store = new RunStore(await openStore({ data, db, bucket, onNotice }, { purpose: 'clean', onWait }));
   try {
     const before = await sizeOf(data);
     await retireSuperseded(store);

@@ -3,6 +3,7 @@ import type { StepTally } from '../engine/tally.js';
 import type { Wait } from '../engine/waits.js';
 import type { InputFormat, ReadOptions } from '../formats/read.js';
 import type { ServiceState } from '../services/gate.js';
+import type { BucketSettings } from '../store/s3-blobs.js';
 import type { Value } from '../value/plain.js';
 
 /** A file, a folder, a stream of a file's bytes, or documents. */
@@ -29,6 +30,8 @@ export interface RunOptions
   data?: string | undefined;
   /** A PostgreSQL URL, to keep progress and results there. */
   db?: string | undefined;
+  /** Where blobs go, in place of the data folder or the database. */
+  bucket?: BucketSettings | undefined;
   /** Only the first so many documents. */
   limit?: number | undefined;
   /** Start over, even if the last batch is unfinished. */

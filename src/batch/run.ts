@@ -52,7 +52,7 @@ export async function run(pipeline: Pipeline, given: RunOptions): Promise<Summar
     // Before the lock, or two runs in one shell pipeline would wait for each other.
     await inputs.gather([options.input].flat(), data);
     if (options.prune) checkPrune(pipeline, inputs.documentFiles, options);
-    const where = { data, db: options.db, onNotice: options.onNotice };
+    const where = { data, db: options.db, bucket: options.bucket, onNotice: options.onNotice };
     const onWait = (holder: string) =>
       options.onNotice?.(`Waiting for ${holder}, which is using ${describeStore(where)}.`);
     store = new RunStore(await openStore(where, { purpose: `run ${pipeline.name}`, onWait, signal }));

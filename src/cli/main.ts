@@ -42,7 +42,7 @@ program
   .option('--failed <file>', 'where failed documents go (default: beside the output)')
   .option('--limit <n>', 'only the first n documents', wholeNumber)
   .option('--fresh', 'start over, even if the last batch is unfinished')
-  .option('--config <file>', 'where the brokers are, for steps that publish (default: millrace.yaml)')
+  .option('--config <file>', 'where the brokers and the bucket for blobs are (default: millrace.yaml)')
   .option('--reuse', 'reuse the identical calls of the last batch, even if it completed')
   .option('--glob <pattern>', 'which of a folder\'s files to take, such as "*.pdf" or "!drafts/**"', several)
   .option('--prune', 'remove from the index what was written for files that no longer exist')
@@ -109,6 +109,7 @@ program
   .description('free the disk: remove the completed batches and the cache')
   .option('--keep-cache', 'remove only the cached results that have expired')
   .option('--all', 'also remove the batches that could still be resumed')
+  .option('--config <file>', 'where the bucket for blobs is (default: millrace.yaml)')
   .addOption(dataOption())
   .addOption(dbOption())
   .action(async (flags) => (await import('./clean.js')).cleanCommand(flags));

@@ -3,6 +3,7 @@ import { type RunOptions, UsageError } from '../batch/options.js';
 import { run } from '../batch/run.js';
 import type { Brokers } from '../brokers/brokers.js';
 import { loadPipeline } from '../edges/load.js';
+import { configuredBucket } from '../server/config-file.js';
 import { ProgressDisplay } from './progress.js';
 import { describeFailures, describeInterruption, describeOutcome, describeSteps, describeWarnings } from './summary.js';
 import { plural, printable } from './terminal.js';
@@ -59,6 +60,7 @@ export async function runCommand(
   setFlagsFromString('--wasm-tiering-budget=30000000');
   const summary = await run(pipeline, {
     ...flags,
+    bucket: await configuredBucket(config),
     input: inputs.map((input) => (input === '-' ? { stream: process.stdin } : input)),
     output: toStdout ? process.stdout : flags.output,
     failed: flags.failed === '-' ? '/dev/stdout' : flags.failed,

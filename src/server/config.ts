@@ -17,13 +17,12 @@ import { kafkaSection } from './brokers/events.js';
 import { blobsSettings } from './bucket.js';
 
 import { clusterSettings } from './cluster.js';
+import { defaultConfigFile } from './config-file.js';
 import { envSchema } from './dialect.js';
 import { fetchSettings } from './fetching.js';
 import { retentionSettings } from './retention.js';
 import type { Edge } from './server.js';
 import { webhooksSchema } from './webhooks/settings.js';
-
-const defaultConfigFile = 'millrace.yaml';
 
 const limits = z.strictObject({
   bodySize: size.prefault('16MB').describe('Of a document, or any other JSON body'),
@@ -72,16 +71,22 @@ export async function loadConfig(named: string | undefined, edges: readonly Edge
   return { ...validate(source, schema, value), file: source.file, folder: dirname(source.file) };
 }
 
-/** The brokers alone, for a command that needs neither the other sections nor their variables. */
 export async function loadBrokers(named: string | undefined, env: Environment): Promise<Brokers> {
-  const source = await readConfig(named);
   const { kafka, amqp } = sections;
-  const own = Object.entries(isObject(source.value) ? source.value : {}).filter(
-    ([key]) => key === 'kafka' || key === 'amqp',
-  );
+  return new Brokers(await loadSections({ kafka, amqp }, named, env), dirname(named ?? defaultConfigFile));
+}
+
+export async function loadBucket(named: string | undefined, env: Environment): Promise<Config['blobs']> {
+  return (await loadSections({ blobs: sections.blobs }, named, env)).blobs;
+}
+
+/** For a command that needs neither the other sections nor their variables. */
+async function loadSections<Shape extends z.ZodRawShape>(shape: Shape, named: string | undefined, env: Environment) {
+  const source = await readConfig(named);
+  const own = Object.entries(isObject(source.value) ? source.value : {}).filter(([key]) => Object.hasOwn(shape, key));
   const value = withVariables(Object.fromEntries(own), [], source, env);
   source.throwMistakes();
-  return new Brokers(validate(source, z.object({ kafka, amqp }), value), dirname(source.file));
+  return validate(source, z.object(shape), value);
 }
 
 async function readConfig(named: string | undefined): Promise<Source> {

@@ -39,7 +39,7 @@ export async function openBucket(settings: BucketSettings, database: Database): 
 class S3Blobs implements BlobStore {
   readonly scratch: string;
 
-  /** @param earlier The store's own blobs: a run's, and those from before there was a bucket. */
+  /** @param earlier The store's own blobs, from before there was a bucket. */
   constructor(
     private readonly client: s3.S3Client,
     private readonly bucket: string,
