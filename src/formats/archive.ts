@@ -3,7 +3,7 @@ import { pipeline, type Transform } from 'node:stream';
 import { crc32, createGunzip, createInflateRaw } from 'node:zlib';
 import type { Entry, ZipFile } from 'yauzl';
 import { Fault, messageOf } from '../value/fault.js';
-import { formatBytes } from '../value/limits.js';
+import { formatBytes, unpackedBytesFloor } from '../value/limits.js';
 
 /** Bytes that can be read from any place, such as a blob. */
 export interface ByteSource {
@@ -36,7 +36,7 @@ export function gunzip(packed: AsyncIterable<Uint8Array>): AsyncGenerator<Buffer
 
 /** Real text packs to a fifth or a twentieth, and a bomb to a thousandth. */
 export function unpackedBytesDefault(packedBytes: number): number {
-  return Math.max(256 * 1024 * 1024, 200 * packedBytes);
+  return Math.max(unpackedBytesFloor, 200 * packedBytes);
 }
 
 /** Passes bytes on until they are past the limit. */

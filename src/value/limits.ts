@@ -36,3 +36,6 @@ export function tooLarge(what: 'document' | 'reply', bytesMax: number): Fault {
   const message = `the ${what} is past the ${what} size limit of ${formatBytes(bytesMax)} (limits.${what}Size)`;
   return new Fault(`limit.${what}Size`, message);
 }
+
+/** What any file may unpack to by default, however small it is. */
+export const unpackedBytesFloor = 256 * 1024 * 1024;

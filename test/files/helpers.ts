@@ -38,7 +38,8 @@ export async function onFiles(step, files) {
   );
 }
 
-export function zipOf(files) {
+/** `encrypted` only marks the entries so, which is all that a reader without the password looks at. */
+export function zipOf(files, { encrypted = false } = {}) {
   const bodies = [];
   const directory = [];
   let offset = 0;
@@ -47,7 +48,7 @@ export function zipOf(files) {
     const packed = deflateRawSync(bytes);
     const shared = fields(
       [2, 20],
-      [2, 0x800],
+      [2, encrypted ? 0x801 : 0x800],
       [2, 8],
       [4, 0],
       [4, crc32(bytes)],

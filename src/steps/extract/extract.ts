@@ -1,8 +1,11 @@
 import * as z from 'zod';
 import { stringify } from '../../value/stringify.js';
+import { checkCeilings } from '../ceilings.js';
 import { size } from '../fields.js';
 import { compileFile, encodingField, fileField, type NamedFile } from '../file-field.js';
 import { defineStep } from '../kind.js';
+
+export const sizeDefaults = { maxSize: 200 * 1024 ** 2, maxMemory: 1024 ** 3 };
 
 const schema = z.strictObject({
   file: fileField,
@@ -19,6 +22,7 @@ export const extract = defineStep({
   name: 'extract',
   schema: schema.describe('Gives the text of a PDF, DOCX, HTML or text file as {text, pages}'),
   build(settings, context) {
+    checkCeilings(settings, sizeDefaults, context);
     const limits = { documentBytes: context.limits.documentBytes, timeoutMs: context.timeoutMs };
     const { encoding = null, allowEmpty = false, lenient = false } = settings;
     return {

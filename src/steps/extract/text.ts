@@ -6,11 +6,11 @@ import { Fault } from '../../value/fault.js';
 import type { JsonObject } from '../../value/json.js';
 import { formatBytes } from '../../value/limits.js';
 import type { NamedFile } from '../file-field.js';
-import type { ExtractSettings } from './extract.js';
+import { type ExtractSettings, sizeDefaults } from './extract.js';
 import { readApart } from './pool.js';
 import type { Kind } from './protocol.js';
 
-const defaults = { maxSize: 200 * 1024 ** 2, maxMemory: 1024 ** 3, timeoutMs: 2 * 60_000 };
+const defaults = { ...sizeDefaults, timeoutMs: 2 * 60_000 };
 const pageSeparator = '\n\n';
 
 export async function extractText(

@@ -2,7 +2,9 @@ import * as z from 'zod';
 import type { Evaluate } from '../../core/plan.js';
 import type { Piece } from '../../expression/template.js';
 import type { Json } from '../../value/json.js';
+import { unpackedBytesFloor } from '../../value/limits.js';
 import { stringify, toText } from '../../value/stringify.js';
+import { checkCeilings } from '../ceilings.js';
 import { positiveDuration, size } from '../fields.js';
 import { compileRequest, describeRequest, requestFields } from '../http/request.js';
 import { fixedOrigin } from '../http/target.js';
@@ -29,6 +31,7 @@ export const fetchKind = defineStep({
   build(settings, context) {
     const { url, service, unpack = true } = settings;
     checkSettings(settings, context);
+    checkCeilings(settings, { maxSize: defaults.maxSize, maxUnpackedSize: unpackedBytesFloor }, context);
     // Without a service, a source's failures are its document's, and never an outage that holds up the others.
     const endpoint =
       service === undefined ? context.serviceAt(undefined) : context.reachableService(service, ['service']);

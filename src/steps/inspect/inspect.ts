@@ -1,5 +1,7 @@
 import * as z from 'zod';
+import { unpackedBytesFloor } from '../../value/limits.js';
 import { stringify } from '../../value/stringify.js';
+import { checkCeilings } from '../ceilings.js';
 import { count, size } from '../fields.js';
 import { compileFile, encodingField, fileField, type NamedFile } from '../file-field.js';
 import { defineStep } from '../kind.js';
@@ -23,6 +25,7 @@ export const inspect = defineStep({
   name: 'inspect',
   schema: schema.describe("Gives a file's type, size and hash, and its records or entries"),
   build(settings, context) {
+    checkCeilings(settings, { maxUnpackedSize: unpackedBytesFloor }, context);
     const { documentBytes } = context.limits;
     return {
       prepare: compileFile(settings.file, context),
