@@ -5,6 +5,7 @@ const scenarios = [
   'serve',
   'pull',
   'search',
+  'catalog',
   'startup',
   'features',
   'capacity',

@@ -5,9 +5,9 @@ import { waitUntil } from '../harness/wait.js';
 import { freePorts, isListening } from './ports.js';
 
 /** `millrace serve` with default settings, and the pipeline, if one is given, under the name bench. */
-export async function startMillraceServer(folder, pipeline) {
+export async function startMillraceServer(folder, pipeline, flags = []) {
   const [port] = await freePorts(1);
-  const args = [main, 'serve', '--port', String(port), '--data', join(folder, 'data')];
+  const args = [main, 'serve', '--port', String(port), '--data', join(folder, 'data'), ...flags];
   const child = startChild(process.execPath, args, { cwd: folder });
   await waitUntil(() => isListening(port), { name: 'Millrace', child });
   const serverUrl = `http://127.0.0.1:${port}`;
