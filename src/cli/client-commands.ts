@@ -51,6 +51,7 @@ export function addClientCommands(program: Command): void {
     .option('--group <name>', "Kafka's consumer group (default: millrace.workers.TOPIC)")
     .option('--name <name>', 'shown with its tasks (default: host and process id)')
     .option('--allow <address>', 'let fetch reach this private host:port, CIDR range, s3:// or file:// place', several)
+    .option('--any-tenant', "on a topic that tenants share, use the blobs of each request's own tenant")
     .action(async (queue, step, flags) => (await import('./worker.js')).workerCommand(queue, step, flags));
 
   addJobsCommands(program.command('jobs').description('search, show and steer jobs'));

@@ -6,12 +6,13 @@ import { ApiError, type Client } from '../client/index.js';
 import { type Blobs, isBlobKey } from '../store/blobs.js';
 import { Fault } from '../value/fault.js';
 
+let folder: string | undefined;
+
 /** A server's blobs, for code that expects a store. Its scratch folder goes when the process ends. */
 export function remoteBlobs({ blobs }: Client): Blobs {
-  const scratch = mkdtempSync(join(tmpdir(), 'millrace-'));
-  process.once('exit', () => rmSync(scratch, { recursive: true, force: true }));
+  folder ??= makeFolder();
   return {
-    scratch,
+    scratch: mkdtempSync(join(folder, 'blobs-')),
     put: async (bytes) => (await blobs.upload(bytes)).$blob,
     async putFile(path) {
       await blobs.upload(() => createReadStream(path));
@@ -26,4 +27,10 @@ export function remoteBlobs({ blobs }: Client): Blobs {
       throw new Fault('blob', 'the server has no such blob');
     },
   };
+}
+
+function makeFolder(): string {
+  const made = mkdtempSync(join(tmpdir(), 'millrace-'));
+  process.once('exit', () => rmSync(made, { recursive: true, force: true }));
+  return made;
 }

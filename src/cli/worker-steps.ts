@@ -6,6 +6,7 @@ import { compilePipeline } from '../pipeline/load.js';
 import { DefinitionError, suggest } from '../pipeline/mistakes.js';
 import { Source } from '../pipeline/source.js';
 import type { Outcome } from '../services/service.js';
+import type { Blobs } from '../store/blobs.js';
 import { isObject, type Json, type JsonObject } from '../value/json.js';
 import { stringify } from '../value/stringify.js';
 import { remoteBlobs } from './remote-blobs.js';
@@ -13,6 +14,7 @@ import { remoteBlobs } from './remote-blobs.js';
 export interface StepFlags {
   with?: string;
   allow?: string[];
+  anyTenant?: boolean;
 }
 
 /** The steps that need nothing of a pipeline, and where each finds its subject unless it is told. */
@@ -25,10 +27,17 @@ const defaults = new Map<string, JsonObject>([
 ]);
 
 /** The step as a pipeline would run it, with the task's input as its document. */
-export async function builtInHandler(kind: string, flags: StepFlags, client: Client): Promise<Handler<Json>> {
+export async function builtInHandler(
+  kind: string,
+  flags: StepFlags,
+  clientFor: (tenant?: string) => Client,
+): Promise<Handler<Json>> {
   const { action } = await compile(kind, flags);
-  const blobs = remoteBlobs(client);
+  const stores = new Map<string | undefined, Blobs>();
   return async (input, { key, task, signal, heartbeat }) => {
+    const tenant = flags.anyTenant ? task.tenant : undefined;
+    const blobs = stores.get(tenant) ?? remoteBlobs(clientFor(tenant));
+    stores.set(tenant, blobs);
     const job = { id: task.job, pipeline: task.pipeline };
     const scope = { doc: input, input, steps: {}, job, clock: Date.now(), seed: key };
     const call: Call = {

@@ -1,7 +1,9 @@
 import { UsageError } from '../batch/options.js';
 import { channelWord } from '../brokers/message.js';
-import type { Client, Handler, WorkOptions } from '../client/index.js';
+import { ownerOf } from '../brokers/ownership.js';
+import type { Handler, WorkOptions } from '../client/index.js';
 import { loadExport } from '../pipeline/modules.js';
+import { defaultTenant } from '../store/journal.js';
 import { messageOf } from '../value/fault.js';
 import type { Json } from '../value/json.js';
 import { toPlain, type Value } from '../value/plain.js';
@@ -27,8 +29,11 @@ interface Transport {
 const say = (message: string) => console.error(printable(message));
 
 export async function workerCommand(queue: string, step: string, flags: Flags): Promise<void> {
+  // A tenant could name another in what it publishes to a topic of its own.
+  if (flags.anyTenant && ownerOf(queue) !== defaultTenant)
+    throw new UsageError("--any-tenant is for the default tenant's topics and queues");
   const client = clientOf(flags, retryForMs);
-  const handler = await handlerOf(step, flags, client);
+  const handler = await handlerOf(step, flags);
   const { broker } = flags;
   const transport: Transport = broker
     ? await (await import('./worker-broker.js')).workOnBroker(queue, handler, { ...flags, broker }, say)
@@ -46,8 +51,9 @@ export async function workerCommand(queue: string, step: string, flags: Flags): 
   await transport.done;
 }
 
-async function handlerOf(step: string, flags: Flags, client: Client): Promise<Handler<Json>> {
-  if (/^\w+$/.test(step)) return (await import('./worker-steps.js')).builtInHandler(step, flags, client);
+async function handlerOf(step: string, flags: Flags): Promise<Handler<Json>> {
+  const clientFor = (tenant = flags.tenant) => clientOf({ ...flags, ...(tenant && { tenant }) }, retryForMs);
+  if (/^\w+$/.test(step)) return (await import('./worker-steps.js')).builtInHandler(step, flags, clientFor);
   if (flags.with !== undefined) throw new UsageError('--with is for a built-in step');
   const { value } = await loadExport(step, '.').catch((error) => {
     throw new UsageError(`cannot load ${step}: ${messageOf(error)}`);

@@ -21,6 +21,8 @@ export interface Task<Input = Document> {
   labels?: Record<string, string>;
   externalId?: string;
   trace?: Value;
+  /** On a topic that several tenants share: whose task it is. */
+  tenant?: string;
 }
 
 export interface Failure {

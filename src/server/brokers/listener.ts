@@ -30,7 +30,7 @@ export interface Listening {
   /** Whose strays they are. */
   tenant: string;
   /** Whose jobs may be reached; by default that tenant's. */
-  tenants?: readonly string[] | undefined;
+  tenants?: readonly string[] | 'all' | undefined;
   /**
    * Says whom a message is for, or acts on it itself. If it throws a Fault, a TypeError or a Problem with a 4xx status,
    * the message is a stray. After any other error, or a 429, it is asked again, and the channel waits.
@@ -151,7 +151,7 @@ export class Listener {
     const { tenant, tenants = [tenant] } = this.listening;
     let stray: { stray: string; job?: string } = { stray: 'no step awaits it' };
     for (const { job, message } of candidates) {
-      const tell = () => this.hub.tell(job, message, tenants);
+      const tell = () => this.hub.tell(job, message, tenants === 'all' ? undefined : tenants);
       const told = this.#last.get(job)?.then(tell) ?? tell();
       this.#last.set(job, told);
       const { refusal } = await told.finally(() => this.#last.get(job) === told && this.#last.delete(job));

@@ -11,6 +11,11 @@ import { labelOf, termsOf, wordsOf } from './terms.js';
 /** Writers take turns, as they all change the same counts. */
 const turn = lock('catalog');
 
+export interface Revision {
+  put?: NewRecord;
+  remove?: CatalogRecord | undefined;
+}
+
 type Row = { seq: number; tenant: string; id: string; createdAt: number };
 
 /** The records of every tenant. */
@@ -47,16 +52,13 @@ export class Catalog {
    * Replaces the records that have an id by what `decide` makes of them, with no other write in between.
    * `decide` may be called again, and changes nothing by throwing.
    */
-  async revise(
-    id: string,
-    decide: (found: CatalogRecord[]) => { put?: NewRecord; remove?: CatalogRecord | undefined },
-  ) {
+  async revise<Decision extends Revision>(id: string, decide: (found: CatalogRecord[]) => Decision) {
     const now = Date.now();
     const outcome = await this.database.transaction(function* () {
       yield turn;
       const stored = storable(id) === id ? yield* rows<Stored>(selectRecords(sql`id = ${id}`)) : [];
       const found = stored.map(recordOf);
-      let decision: ReturnType<typeof decide>;
+      let decision: Decision;
       try {
         decision = decide(found);
       } catch (error) {

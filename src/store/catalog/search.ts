@@ -37,6 +37,8 @@ export interface Paging {
   offset?: number | undefined;
   /** For a search without text: the `lastSeq` of the page before. */
   before?: number | undefined;
+  /** In place of `countedMax`. */
+  counted?: number | undefined;
 }
 
 type Cell = Record<'tenant' | 'category' | 'format', string> & { records: number };
@@ -63,12 +65,12 @@ export function tiersOf(text: string): Tier[] {
 }
 
 export async function searchCatalog(database: Sql, search: Search, paging: Paging): Promise<Found> {
-  const { limit, offset = 0, before } = paging;
+  const { limit, offset = 0, before, counted = countedMax } = paging;
   const end = offset + limit;
   const stored = await storedCells(database, search);
-  const first = stored ? undefined : await findHits(database, search, Math.max(countedMax, end) + 1);
+  const first = stored ? undefined : await findHits(database, search, Math.max(counted, end) + 1);
   const hits = first && before === undefined ? first : await findHits(database, search, end + 1, before);
-  const cells = stored ?? (first as Hit[]).slice(0, Math.max(countedMax, end));
+  const cells = stored ?? (first as Hit[]).slice(0, Math.max(counted, end));
   const seqs = hits.slice(offset, end).map(({ seq }) => seq);
   // One may have changed since it was found.
   const visible = (record: CatalogRecord) => record.public || (search.tenants?.includes(record.tenant) ?? true);

@@ -1,0 +1,24 @@
+import { asProblem } from '../../server/app.js';
+import type { Server } from '../../server/server.js';
+import { callbackRoutes } from './callbacks.js';
+import { datasetRoutes } from './datasets.js';
+import type { Settings } from './edge.js';
+import { requestRoutes } from './request-routes.js';
+import { Requests } from './requests.js';
+import { routerOf } from './router.js';
+
+export function serveAcquisition(server: Server, settings: Settings): void {
+  const requests = new Requests(server, settings);
+  server.app.register(async (app) => {
+    app.setErrorHandler((error, _request, reply) => {
+      const { status, message } = asProblem(error, server.log);
+      if (status === 429 || status === 503) reply.header('retry-after', '1');
+      if (status === 401) reply.header('www-authenticate', 'Bearer');
+      return reply.status(status).type('application/json').send({ message, status, timestamp: Date.now() });
+    });
+    const on = routerOf(server, app);
+    requestRoutes(on, requests);
+    callbackRoutes(on, requests, server.hub);
+    datasetRoutes(on, requests, server.hub.database);
+  });
+}
