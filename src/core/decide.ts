@@ -4,8 +4,8 @@ import { type Reply, reply } from './commands/reply.js';
 import { type ReportItem, reportItem } from './commands/report-item.js';
 import { type Settle, settle } from './commands/settle.js';
 import { type Steer, steer } from './commands/steer.js';
-import type { Job } from './job.js';
-import { advanceJob } from './lifecycle.js';
+import { type Job, stepOf } from './job.js';
+import { advanceJob, endJob } from './lifecycle.js';
 import { attachItems } from './nodes/fan.js';
 import { standsOf } from './open-steps.js';
 import type { Plan } from './plan.js';
@@ -30,8 +30,15 @@ export type Command =
  */
 export function decide<Work>(plan: Plan<Work>, job: Job, command: Command, moment: Moment): Decision<Work> {
   const turn = new Turn(plan, job, moment);
-  record(turn, command);
-  if (!job.end) goOn(turn, command);
+  try {
+    record(turn, command);
+    if (!job.end) goOn(turn, command);
+  } catch (error) {
+    if (!moment.excuse) throw error;
+    // The events so far have been folded, so the job is whole.
+    const failure = { step: stepOf(job) ?? plan.steps[job.root.done]?.id, ...moment.excuse(error) };
+    if (!job.end) endJob(turn, { status: 'failed', error: failure });
+  }
   return turn as Decision as Decision<Work>;
 }
 

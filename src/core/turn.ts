@@ -1,5 +1,5 @@
 import type { Scope } from '../value/scope.js';
-import type { Failure, JobEvent } from './events.js';
+import type { Cause, Failure, JobEvent } from './events.js';
 import { fold } from './fold.js';
 import type { Block, Job, Origin } from './job.js';
 import type { ActionNode, FanNode, Node, Plan } from './plan.js';
@@ -20,6 +20,8 @@ export interface Moment {
   crowded: boolean;
   /** Sees each event before it is folded, and what it gives is called after. */
   witness: ((event: JobEvent) => (() => void) | undefined) | undefined;
+  /** Makes a bug that one job meets that job's failure, or throws it on. */
+  excuse?: ((error: unknown) => Cause) | undefined;
   /** Children are numbered from here. */
   nextJobId: number;
   /** How many more child jobs may start. */

@@ -44,7 +44,7 @@ export interface Action<Request = unknown> {
   identify?(request: Request): string;
   /** The request as people would read it, with no secret in it. An action that reaches outside has this. */
   describe?(request: Request): Json;
-  /** A Fault fails the document. Any other error stops the engine, as it is not the document's doing. */
+  /** A Fault fails the document. Any other error is not its doing: it stops a run, and on a server is `internal`. */
   send(request: Request, call: Call): Promise<Outcome | ItemOutcomes>;
 }
 

@@ -1,4 +1,5 @@
 import type { Verdict } from '../core/commands/settle.js';
+import type { Cause } from '../core/events.js';
 import { causeOf } from '../core/finish.js';
 import type { Clock } from '../services/clock.js';
 import type { Gate } from '../services/gate.js';
@@ -26,6 +27,7 @@ export interface DispatcherParts {
   committer: Committer;
   gates: Gates;
   crash(error: unknown): void;
+  excuse?: ((error: unknown) => Cause) | undefined;
 }
 
 /** Takes a program's tasks to their results: an earlier result if there is one, else a call of their own or a shared one. */
@@ -59,10 +61,16 @@ export class Dispatcher implements DeliveryHost {
     try {
       this.#prepare(task);
     } catch (error) {
-      task.settle({ type: 'fail', error: causeOf(error) }, {});
+      task.settle({ type: 'fail', error: this.causeOf(error) }, {});
       return;
     }
     this.#reuse.start(task);
+  }
+
+  /** Throws on an error that must stop the engine. */
+  causeOf(error: unknown): Cause {
+    const { excuse } = this.parts;
+    return excuse && !(error instanceof Fault) ? excuse(error) : causeOf(error);
   }
 
   abort(task: Task): void {

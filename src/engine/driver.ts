@@ -1,5 +1,5 @@
 import { type Command, decide } from '../core/decide.js';
-import type { Created, JobEvent } from '../core/events.js';
+import type { Cause, Created, JobEvent } from '../core/events.js';
 import { createJob, restoreJob } from '../core/fold.js';
 import { type OpenStep, type Origin, statusOf } from '../core/job.js';
 import { jobKey } from '../core/key.js';
@@ -28,6 +28,11 @@ export interface DriverOptions {
   /** Deadlines count from no earlier than this. Default: the engine's start. */
   runningSince?: number | undefined;
   observers?: readonly Observer[] | undefined;
+  /**
+   * Gives a cause for an error that is no Fault, or throws it on. Without this any such error stops the engine, which
+   * suits a run; a server must not let one job stop everyone's.
+   */
+  excuse?: ((error: unknown) => Cause) | undefined;
   /** A submitted job has ended, and that is on disk. */
   onEnded(held: HeldJob): void;
   /** A task has been put on a worker queue, and that is on disk. */
@@ -66,7 +71,7 @@ export class Driver implements JobHost {
   /** Puts on record an event that the job's state already shows. */
   announce(held: HeldJob, event: JobEvent): void {
     held.record(event);
-    witnessFor(this.#observers, this.committer, held)?.(event)();
+    witnessFor(this.#observers, this.committer, held, this.options.excuse)?.(event)();
     this.committer.add(held);
   }
 
@@ -98,7 +103,8 @@ export class Driver implements JobHost {
       listeningSince: this.#startedAt,
       halted: (parent !== undefined && root.job.paused) || line.program.broken !== undefined,
       crowded,
-      witness: witnessFor(this.#observers, this.committer, held),
+      witness: witnessFor(this.#observers, this.committer, held, this.options.excuse),
+      excuse: this.options.excuse,
       nextJobId: this.#nextJobId,
       room: line.room.forChildren,
     });

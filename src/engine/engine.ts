@@ -74,9 +74,9 @@ export class Engine {
   lineOf(program: Program): Line {
     let line = this.#lines.get(program.id);
     if (!line) {
-      const { journal, clock, roomFor } = this.options;
+      const { journal, clock, roomFor, excuse } = this.options;
       const { committer, gates, crash } = this;
-      line = new Line(program, { journal, clock, committer, gates, crash }, roomFor?.(program));
+      line = new Line(program, { journal, clock, committer, gates, crash, excuse }, roomFor?.(program));
       this.#lines.set(program.id, line);
     }
     return line;

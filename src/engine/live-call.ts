@@ -1,10 +1,9 @@
-import { causeOf } from '../core/finish.js';
+import type { Cause } from '../core/events.js';
 import type { Clock } from '../services/clock.js';
 import type { Outcome } from '../services/service.js';
 import type { Blobs } from '../store/blobs.js';
 import type { CatalogWriter } from '../store/catalog/record.js';
 import { formatDuration } from '../value/duration.js';
-import { Fault } from '../value/fault.js';
 import type { Json } from '../value/json.js';
 import type { Scope } from '../value/scope.js';
 import type { Call, ItemOutcomes, Work } from './action.js';
@@ -16,6 +15,7 @@ export interface CallHost {
   /** A call was sent, or has ended with or without an outcome. */
   sent(work: Work): void;
   landed(work: Work, ms: number): void;
+  causeOf(error: unknown): Cause;
   crash(error: unknown): void;
 }
 
@@ -93,8 +93,11 @@ export class LiveCall implements Call {
     sent.then(
       (outcome) => this.#finish(outcome),
       (error) => {
-        if (error instanceof Fault) this.#finish({ type: 'fail', error: causeOf(error), divisible: true });
-        else if (!this.#ended) this.host.crash(error);
+        try {
+          if (!this.#ended) this.#finish({ type: 'fail', error: this.host.causeOf(error), divisible: true });
+        } catch (fatal) {
+          this.host.crash(fatal);
+        }
       },
     );
   }

@@ -35,7 +35,12 @@ export interface Observer {
 const sequencesPerEvent = 1000;
 
 /** Gives the `witness` for a job's decision, unless nobody watches. */
-export function witnessFor(observers: readonly Observer[], committer: Committer, held: HeldJob) {
+export function witnessFor(
+  observers: readonly Observer[],
+  committer: Committer,
+  held: HeldJob,
+  excuse?: (error: unknown) => unknown,
+) {
   const { program } = held.family.line;
   if (observers.length === 0 || !observers.some((observer) => observer.watches(program))) return undefined;
   const watching = observers.filter((observer) => observer.watches(program));
@@ -50,7 +55,15 @@ export function witnessFor(observers: readonly Observer[], committer: Committer,
       for (const [index, transition] of transitions.entries()) {
         const sequence = (job.eventCount - 1) * sequencesPerEvent + index + 1;
         const sighting = { transition, event, sequence, job, parent, placement, program, send, afterCommit };
-        for (const observer of watching) observer.see(sighting);
+        for (const observer of watching) {
+          try {
+            observer.see(sighting);
+          } catch (error) {
+            // The transition stands, and the other observers hear of it.
+            if (!excuse) throw error;
+            excuse(error);
+          }
+        }
       }
     };
   };

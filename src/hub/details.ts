@@ -8,6 +8,7 @@ import { jobView, requestOf, taskView, timeOf } from './views.js';
 /** Past this, the later tasks of a page show only small values and no request. */
 const pageBytesMax = 32 * 1024 * 1024;
 const smallBytes = 1024;
+const deriveMsMax = 1000;
 const notesMax = 1000;
 
 export interface Page {
@@ -24,12 +25,14 @@ export function jobDetails(record: JobRecord, { tasks: count, offset, valueSize 
   const all = count > 0 ? record.tasks : undefined;
   const cut = (value: Json | undefined) => abridged(value, valueSize);
   let bytes = 0;
+  // Deriving a request evaluates its expressions again, and the engine waits meanwhile.
+  const deriveUntil = performance.now() + deriveMsMax;
   const tasks = all
     ?.slice(offset)
     .slice(0, count)
     .map((task) => {
       const full = bytes > pageBytesMax;
-      const shown = taskDetails(record, task, !full);
+      const shown = taskDetails(record, task, !full && performance.now() < deriveUntil);
       const { request, result, output, progress } = shown;
       if (!full) for (const value of [request, result, output]) bytes += sizeOf(value ?? null, pageBytesMax);
       const own = (value: Json | undefined) =>

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { EventEmitter } from 'node:events';
+import type { Cause } from '../core/events.js';
 import { nonceFrom } from '../core/key.js';
 import { StoredAgenda } from '../engine/agenda.js';
 import { Stopped } from '../engine/committer.js';
@@ -13,6 +14,7 @@ import type { Database } from '../store/database.js';
 import { markOf } from '../store/journal.js';
 import { Roster } from '../store/roster.js';
 import { SqlJournal } from '../store/sql-journal.js';
+import { isStoreTrouble } from '../store/store-error.js';
 import { Strays } from '../store/strays.js';
 import { Backlog } from './backlog.js';
 import { Endings } from './endings.js';
@@ -170,12 +172,19 @@ export class Hub {
         this.queues.offered(tenant, queue);
         database.ring('offered');
       },
+      excuse: (error) => this.#excuse(error),
       onNotice: (message) => log.warn({}, message),
       // A server waits for as long as it takes.
       onOutage() {},
       onCrash: (error) => this.#recover(error, Date.now() - startedAt > restartMs.max ? restartMs.first : retryMs),
     });
     this.#life = { engine, inbox: new Inbox(engine, roster, database) };
+  }
+
+  #excuse(error: unknown): Cause {
+    if (isStoreTrouble(error)) throw error;
+    this.log.error({ err: error }, 'a job met an error that is not its doing');
+    return { code: 'internal', message: 'something went wrong in the server; see its log, and then retry the job' };
   }
 
   /** Memory may be ahead of the store, so the only safe way on is a new engine. */

@@ -3,6 +3,7 @@ import fastify, { type FastifyInstance, type FastifyReply, type FastifyRequest }
 import type { Log } from '../hub/log.js';
 import { Problem } from '../hub/problem.js';
 import { DefinitionError } from '../pipeline/mistakes.js';
+import { isStoreTrouble } from '../store/store-error.js';
 import { Fault, messageOf } from '../value/fault.js';
 import type { Json } from '../value/json.js';
 import { formatBytes } from '../value/limits.js';
@@ -59,6 +60,8 @@ export function asProblem(error: unknown, log: Log): Problem {
   const { statusCode = 500 } = Object(error) as { statusCode?: number };
   if (statusCode < 500) return new Problem(statusCode, 'request', messageOf(error));
   log.error({ err: error }, 'a request failed');
+  if (isStoreTrouble(error))
+    return new Problem(503, 'unavailable', 'the store cannot be written; its disk may be full');
   return new Problem(500, 'internal', "something went wrong; see the server's log");
 }
 

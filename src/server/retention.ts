@@ -13,6 +13,7 @@ const blobRoundMsMax = 3_600_000;
 const periods = z.strictObject({
   jobs: positiveDuration.describe('How long a job is kept after it has ended'),
   failed: positiveDuration.optional().describe('The same for failed jobs, where that is to differ'),
+  cache: positiveDuration.optional().describe('How long a result that was cached with no lifetime is kept'),
   blobs: positiveDuration.prefault('1d').describe('How long a blob that nothing refers to is kept after it was stored'),
 });
 
@@ -61,7 +62,7 @@ async function sweepJobs(
   periodsMs: z.output<typeof periods>,
   signal: AbortSignal,
 ) {
-  const { jobs, failed = jobs } = periodsMs;
+  const { jobs, failed = jobs, cache = jobs } = periodsMs;
   const now = Date.now();
   // A run's batch is deleted by the run that supersedes it, or by `clean`.
   const ended = sql`child = 0 AND version IS NOT NULL AND status NOT IN ('running', 'paused')`;
@@ -74,6 +75,7 @@ async function sweepJobs(
     }
   }
   await outbox.prune(now - jobs);
+  while (!signal.aborted && (await store.dropOldCache(now - cache)));
   await store.dropEmptyBatches(now - jobs);
   while (!signal.aborted && (await store.dropStrays(now - failed)));
   if (deleted > 0) log.debug({ jobs: deleted }, 'retention has deleted jobs');

@@ -1,6 +1,6 @@
 import type { Cell } from './counts.js';
 import { dropCached, dropUses, removeFamilies } from './removal.js';
-import { oneOf, rows, type Sql, skipLocked, sql } from './sql.js';
+import { oneOf, type Query, rows, type Sql, skipLocked, sql } from './sql.js';
 
 /** Small, as on SQLite the engine waits for each transaction. */
 const jobsPerTransaction = 250;
@@ -47,8 +47,17 @@ export class Retention {
     });
   }
 
-  async dropExpiredCache(now: number): Promise<boolean> {
-    const some = sql`digest IN (SELECT digest FROM cache WHERE expires_at <= ${now} LIMIT ${rowsPerTransaction} ${skipLocked})`;
+  dropExpiredCache(now: number): Promise<boolean> {
+    return this.#dropCache(sql`expires_at <= ${now}`);
+  }
+
+  /** Of the results that were cached with no lifetime. */
+  dropOldCache(before: number): Promise<boolean> {
+    return this.#dropCache(sql`expires_at IS NULL AND stored_at < ${before}`);
+  }
+
+  async #dropCache(where: Query): Promise<boolean> {
+    const some = sql`digest IN (SELECT digest FROM cache WHERE ${where} LIMIT ${rowsPerTransaction} ${skipLocked})`;
     return (await this.database.transaction(() => dropCached(some))) === rowsPerTransaction;
   }
 

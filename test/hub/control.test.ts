@@ -139,3 +139,27 @@ test('a job that starts over keeps the input that an earlier rerun gave it', asy
   await hub.tell(key, { type: 'rerun' });
   expect(await ended(key)).toMatchObject({ generation: 2, document: { n: 'right', a: 'right' } });
 });
+
+test.each([
+  ['a decision', (plan, bug) => Object.assign(plan.steps[0], { when: ({ doc }) => !doc.bad || bug() })],
+  ['a request', (plan, bug) => Object.assign(plan.steps[0].work, { cost: ({ doc }) => (doc.bad ? bug() : 0) })],
+  [
+    'a call',
+    (plan, bug) =>
+      Object.assign(plan.steps[0].work.action, {
+        send: async (_, { scope }) => (scope.doc.bad ? bug() : { type: 'output', result: 1 }),
+      }),
+  ],
+])('a bug in %s fails its job alone, and the job can be retried', async (_where, plant) => {
+  const { hub, register, submit, ended, errors } = await openHub();
+  const version = await register({ steps: [call(await startStub(() => 1), 'a')] });
+  const bug = vi.fn(() => undefined.length);
+  plant(version.plan, bug);
+  const { engine } = hub;
+  const keys = await Promise.all([submit(version, { bad: true }), submit(version)]);
+  const [bad, good] = await Promise.all(keys.map(ended));
+  expect([bad.error, good.status]).toMatchObject([{ code: 'internal', step: 'a' }, 'completed']);
+  expect([hub.engine === engine, errors]).toEqual([true, [expect.any(TypeError)]]);
+  await hub.tell(bad.id, { type: 'retry' });
+  expect([(await ended(bad.id)).generation, bug.mock.calls.length]).toEqual([1, 2]);
+});

@@ -127,3 +127,20 @@ test('retention keeps a job until its events are delivered', async () => {
   await expect.poll(() => statusOf(kept), patiently).toBe(404);
   expect(receiver.calls.map(({ body }) => body.data.id)).toEqual([kept.id]);
 });
+
+test('retention also drops results that were cached with no lifetime', async () => {
+  const stub = await startStub(() => ({}));
+  const server = await startServer({ 'millrace.yaml': { retention: '100ms' } });
+  const steps = ['endless', 'timed'].map((id) => ({
+    id,
+    http: { url: `${stub.url}/${id}` },
+    cache: id === 'timed' ? '1h' : true,
+  }));
+  await server.register('p', { steps });
+  const callsTo = (id) => stub.calls.filter(({ path }) => path === `/${id}`).length;
+  await vi.waitUntil(
+    () => server.call('POST', '/v1/pipelines/p/jobs?wait=30s', {}).then(() => callsTo('endless') > 1),
+    patiently,
+  );
+  expect(callsTo('timed')).toBe(1);
+});

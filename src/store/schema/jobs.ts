@@ -128,6 +128,7 @@ export const jobsSchema = `
   CREATE INDEX uses_by_key ON uses (key);
 
   CREATE TABLE cache (digest TEXT NOT NULL UNIQUE, stored_at INTEGER NOT NULL, expires_at INTEGER, body TEXT NOT NULL) STRICT;
+  CREATE INDEX cache_by_age ON cache (stored_at) WHERE expires_at IS NULL;
   CREATE INDEX cache_by_expiry ON cache (expires_at) WHERE expires_at IS NOT NULL;
 
   -- Results that superseded batches paid for. Each is used once, as it was made once.
