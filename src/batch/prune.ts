@@ -46,12 +46,13 @@ export async function prune(
   const standing = new Set<string>();
   for await (const { root, paths } of register.all()) {
     for (const path of paths) {
-      if (!(await isGone(join(root, path)))) for (const target of targetsOf(path)) standing.add(target);
+      if (!(await isGone(join(root, path)))) for (const { key } of targetsOf(path)) standing.add(key);
       else if (roots.has(root)) gone.add(path);
     }
   }
   // An id passes to another file that has the same path in another folder, or the same part of a path.
-  const doomed = [...gone].filter((path) => !targetsOf(path).some((target) => standing.has(target)));
+  const stepsOf = (path: string) => targetsOf(path).flatMap(({ step, key }) => (standing.has(key) ? [] : step));
+  const doomed = [...gone].filter((path) => stepsOf(path).length > 0);
   summary.pruned = 0;
   if (doomed.length === 0) return;
 
@@ -63,7 +64,7 @@ export async function prune(
       ...options,
       ...{ output: undefined, failed: join(data, 'prune.failed.jsonl'), format: 'jsonl', encoding: undefined },
       ...{ fresh: true, reuse: false, prune: false, glob: undefined, onProgress: undefined, onNotice: undefined },
-      input: { documents: doomed.map(vanished) },
+      input: { documents: doomed.map((path) => vanished(path, stepsOf(path))) },
       onResult: ({ position, status }) => status === 'completed' && removed.add(doomed[position] as string),
     },
   );

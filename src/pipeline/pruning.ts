@@ -22,13 +22,13 @@ export interface Pruning {
   plan: RunnablePlan;
   /** Why that cannot be done, if it cannot. */
   objection: string | undefined;
-  /** Equal texts mean the same record. */
-  targetsOf(path: string): string[];
+  /** Equal keys mean the same record. A step that can make no id of the path has written none. */
+  targetsOf(path: string): { step: string; key: string }[];
 }
 
-/** The document of a file that is gone. */
-export function vanished(path: string): JsonObject {
-  return { path, file: { $blob: '' } };
+/** The document of a file that is gone. `steps` are those whose records are to go. */
+export function vanished(path: string, steps: string[] = []): JsonObject {
+  return { path, file: { $blob: '' }, steps };
 }
 
 export function compilePruning(plan: RunnablePlan, removals: Removal[]): Pruning | undefined {
@@ -41,7 +41,12 @@ export function compilePruning(plan: RunnablePlan, removals: Removal[]): Pruning
     ({ reads, defaultsId, called }) =>
       called || !reads.every(isPath) || (defaultsId && (written.has('id') || written.has('.'))),
   );
-  const steps = removals.map(({ node }) => node);
+  const steps = removals.map(
+    ({ node }): Node<Work> => ({
+      ...node,
+      when: ({ input }) => ((input as JsonObject).steps as string[]).includes(node.id),
+    }),
+  );
   return {
     plan: { name: `${plan.name} (prune)`, steps, yields: 'document', documentBytesMax: plan.documentBytesMax },
     objection:
@@ -51,7 +56,7 @@ export function compilePruning(plan: RunnablePlan, removals: Removal[]): Pruning
       removals.flatMap(({ node, target }) => {
         const input = vanished(path);
         try {
-          return JSON.stringify([node.id, target({ doc: input, input, clock: 0, seed: '' })]);
+          return { step: node.id, key: JSON.stringify([node.id, target({ doc: input, input, clock: 0, seed: '' })]) };
         } catch (error) {
           if (!(error instanceof Fault)) throw error;
           return [];

@@ -159,12 +159,15 @@ test('a failure names its file', async () => {
 });
 
 describeWith('opensearch', '--prune', (url) => {
-  async function setUp(settings = {}) {
+  async function setUp(...settings) {
     const index = await createIndex(url);
     const project = createProject({ 'in/a.md': 'a', 'in/b.md': 'b', 'in/c.txt': 'c' });
     const pipeline = {
       services: { search: { url } },
-      steps: [{ id: 'save', index: { service: 'search', name: index.name, ...settings } }],
+      steps: [settings[0], ...settings.slice(1)].map((each, at) => ({
+        id: at === 0 ? 'save' : `save${at}`,
+        index: { service: 'search', name: index.name, ...each },
+      })),
     };
     const run = (options = {}) => runIn(project, pipeline, { input: project.path('in'), ...options });
     return { index, project, run, remove: (name) => rmSync(project.path(`in/${name}`)) };
@@ -202,6 +205,24 @@ describeWith('opensearch', '--prune', (url) => {
     rmSync(project.path('archive/d.md'));
     expect(await run({ prune: true })).toMatchObject({ pruned: 1 });
     expect(await index.ids()).toEqual(['a.md', 'c.txt', 'd.md']);
+  });
+
+  test("removes a file's own record and spares one that it shared", async () => {
+    const { index, run, remove } = await setUp({}, { id: "${doc.path.split('.')[1]}" });
+    await run();
+    remove('a.md');
+    remove('c.txt');
+    expect(await run({ prune: true })).toMatchObject({ pruned: 2 });
+    expect(await index.ids()).toEqual(['b.md', 'md']);
+  });
+
+  test('passes over a step that can make no id of the path', async () => {
+    const { index, project, run, remove } = await setUp({ id: "${doc.path.split('/')[1]}" });
+    project.write('in/sub/d.md', 'd');
+    await run();
+    remove('a.md');
+    expect(await run({ prune: true, glob: ['sub/*'] })).toMatchObject({ pruned: 0, failed: 0 });
+    expect(await index.ids()).toEqual(['d.md']);
   });
 
   test('takes a link whose file is gone for gone', async () => {
