@@ -20,11 +20,13 @@ test('check tells which definitions in a folder will run', async () => {
       { name: 'bad', tasks: [task('e', 'EVENT')] },
       { name: 't', retryCount: 1 },
     ]),
+    'comma.json': good.replace(/\}$/, ',}'),
     'defs/package.json': '{"name": "other"}',
   });
-  const checking = project.start(['check', 'defs']);
+  const checking = project.start(['check', 'defs', 'comma.json']);
   await checking.ended;
   expect(checking.child.exitCode).toBe(2);
+  expect(checking.stderr).toContain('comma.json: cannot be read as JSON');
   expect(checking.stdout).toMatch(/workflow good: ok, 1 task\n.*task definition t: ok\n2 of 3 definitions will run/);
   expect(checking.stderr).toMatch(
     /list.json: workflow bad: will not run\n- tasks\[0\]: e: EVENT tasks are not supported/,

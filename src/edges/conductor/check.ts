@@ -27,12 +27,14 @@ export async function checkFolder(folder: string): Promise<Finding[]> {
 
 /** Gives nothing for a file that holds no definitions of Conductor's. It may hold one, or a list. */
 export async function checkFile(file: string, mustBeJson = false): Promise<Finding[] | undefined> {
-  let value: Json;
+  let [text, value]: [string, Json] = ['', null];
   try {
-    value = parse((await readText(file)).replace(/^\uFEFF/, ''));
+    text = await readText(file);
+    value = parse(text.replace(/^\uFEFF/, ''));
   } catch (error) {
     if (!(error instanceof SyntaxError || error instanceof Fault || error instanceof DefinitionError)) throw error;
-    return mustBeJson ? [{ ok: false, text: `${file}: cannot be read as JSON: ${error.message}` }] : undefined;
+    const meant = mustBeJson || text.includes('taskReferenceName');
+    return meant ? [{ ok: false, text: `${file}: cannot be read as JSON: ${error.message}` }] : undefined;
   }
   const definitions = (Array.isArray(value) ? value : [value]).filter((each) => isWorkflow(each) || isTaskDef(each));
   return definitions.length === 0 ? undefined : definitions.map((each) => check(file, each));
