@@ -6,6 +6,7 @@ import type { Pipeline } from '../pipeline/load.js';
 import { defaultTenant } from '../store/journal.js';
 import { defaultDataFolder, describeStore, openStore } from '../store/open.js';
 import { RunStore } from '../store/runs.js';
+import { StoreError } from '../store/store-error.js';
 import { chooseBatch } from './choose.js';
 import { drive } from './drive.js';
 import { Inputs } from './inputs.js';
@@ -48,6 +49,9 @@ export async function run(pipeline: Pipeline, given: RunOptions): Promise<Summar
   let store: RunStore | undefined;
   const writers: OutputWriter[] = [];
   let started = false;
+  // Whatever waits for a database that is away then fails.
+  const abandon = () => void (store?.database.shared && store.database.close());
+  options.forceSignal?.addEventListener('abort', abandon);
   try {
     // Before the lock, or two runs in one shell pipeline would wait for each other.
     await inputs.gather([options.input].flat(), data);
@@ -86,10 +90,13 @@ export async function run(pipeline: Pipeline, given: RunOptions): Promise<Summar
       if (completed) await store.setBatchStatus(choice.batch.id, 'completed');
     }
   } catch (error) {
-    summary.interruption = signal.aborted && error === signal.reason ? bySignal : interruptionOf(error, data);
+    const abandoned = options.forceSignal?.aborted && error instanceof StoreError;
+    summary.interruption =
+      abandoned || (signal.aborted && error === signal.reason) ? bySignal : interruptionOf(error, data);
     const { kind } = summary.interruption ?? {};
     if (!kind || (!started && (kind === 'input' || kind === 'output'))) throw error;
   } finally {
+    options.forceSignal?.removeEventListener('abort', abandon);
     for (const writer of writers) await writer.discard();
     await store?.database.close();
     await inputs.close();

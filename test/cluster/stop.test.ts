@@ -1,4 +1,5 @@
 import { expect, test, vi } from 'vitest';
+import { createProject } from '../support/project.js';
 import { startServer } from '../support/serve.js';
 import { describeWith } from '../support/servers.js';
 import { freshDatabase } from '../support/servers-database.js';
@@ -26,4 +27,14 @@ describeWith('postgres', 'a node', (postgres) => {
     await server.start();
     expect((await server.ended(id)).status).toBe('completed');
   }, 180_000);
+
+  test('that runs a batch stops at a second Ctrl-C while it waits for its database', async () => {
+    const relay = await startRelay(await freshDatabase(postgres));
+    relay.judge = (bytes) => (bytes.includes('INSERT INTO batches') ? 'lose' : undefined);
+    const project = createProject({ 'pipeline.yaml': { steps: [{ id: 'a', set: 1 }] }, 'docs.jsonl': [{}] });
+    const running = project.startRun(['--db', relay.url]);
+    await vi.waitUntil(() => running.stderr.includes('waiting for the database'), { timeout: 60_000 });
+    await vi.waitUntil(() => !running.child.kill('SIGINT'), { timeout: 20_000, interval: 500 });
+    expect(await running.ended).toMatchObject({ code: 1, stderr: expect.stringMatching(/interrupted/i) });
+  });
 });
