@@ -135,8 +135,8 @@ function inCells(cells: Cell[]): Query {
     const values = [...new Set(cells.map((cell) => cell[key]))];
     return values.length === 1 ? sql`= ${values[0]}` : oneOf(values);
   };
-  // The plus keeps either planner from choosing an index by these.
-  return sql`+j.pipeline_id ${among('pipelineId')} AND j.status ${among('status')} AND j.child ${among('child')}`;
+  // The operators keep either planner from choosing an index by these. PostgreSQL would use one by any of its columns.
+  return sql`+j.pipeline_id ${among('pipelineId')} AND j.status || '' ${among('status')} AND +j.child ${among('child')}`;
 }
 
 function spanOf({ created, ended }: Filter, createdAt = sql`j.created_at`): Query[] {
