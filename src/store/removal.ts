@@ -1,4 +1,4 @@
-import { lock, oneOf, type Query, rows, type Steps, skipLocked, sql } from './sql.js';
+import { lock, oneOf, type Query, rows, type Steps, sql } from './sql.js';
 import { partsLock } from './sql-journal.js';
 import { Counts } from './writes.js';
 
@@ -28,13 +28,6 @@ export function* removeFamilies(rootIds: number[]): Steps<string[]> {
       ON CONFLICT (batch_id, pipeline_id, child, status, node) DO UPDATE SET jobs = counts.jobs + excluded.jobs`;
   }
   return jobs.map(({ id }) => `j${id}`);
-}
-
-/** Deletes one submitted job, unless it is at work or in a batch. */
-export function* removeEnded(id: number): Steps<void> {
-  const found = yield sql`SELECT id FROM jobs WHERE id = ${id} AND child = 0 AND batch_id IS NULL
-    AND ended_at IS NOT NULL AND owner IS NULL ${skipLocked}`;
-  if (found.length > 0) yield* dropUses(yield* removeFamilies([id]));
 }
 
 /** Lets go of what some holders referred to, and deletes the parts that nobody else refers to. */

@@ -8,7 +8,7 @@ import { Source } from '../../pipeline/source.js';
 import type { Server } from '../../server/server.js';
 import type { StepKind } from '../../steps/kind.js';
 import { isBlobKey } from '../../store/blobs.js';
-import { removeEnded } from '../../store/removal.js';
+import { Retention } from '../../store/retention.js';
 import type { JsonObject } from '../../value/json.js';
 import { stringify } from '../../value/stringify.js';
 import { acquiring, acquisitionOf, removalOf, removing, tokenVariable } from './definitions.js';
@@ -69,7 +69,7 @@ export class Requests {
     const { hub } = this.server;
     await tellOrThrow(hub, job.key, { type: 'label', labels: { [deleted.name]: deleted.value } });
     if (this.settings.http) await hub.tell(job.key, { type: 'cancel', reason: 'the request was deleted' });
-    await hub.database.transaction(() => removeEnded(id));
+    await new Retention(hub.database).dropJob(id);
   }
 
   /** Has the outside downloader delete an object, in a job of its own. Gives whether that was done within `waitMs`. */
