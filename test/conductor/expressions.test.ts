@@ -90,6 +90,7 @@ test('jq reports a late error, survives programs without end, and runs any numbe
   await expect(runJq('1, error("late")', {})).rejects.toThrow('late');
   await expect(runJq('until(false; .)', {})).rejects.toThrow('was stopped');
   await expect(runJq('def f: 1 + f; f', {})).rejects.toThrow();
+  expect(await runJq('{a: .a // 1}, (.text | length)', { text: 'x'.repeat(1e6) })).toEqual([{ a: 1 }, 1e6]);
   for (let turn = 0; turn < 40; turn++) expect(await runJq(`.[]${' '.repeat(3000)}`, [[turn], 2])).toEqual([[turn], 2]);
 });
 

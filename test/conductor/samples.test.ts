@@ -103,6 +103,8 @@ test.skipIf(!existsSync(folder))(
     expect(
       (await run('exclusive_join', { decision_1: 'true', decision_2: 'false' }, { task2: { from: 2 } })).output,
     ).toEqual({ from: 2 });
+    const jq = await run('sequential_json_jq_transform', { body: { a: 1 }, requestTransform: '.body.a' });
+    expect(jq.output).toEqual({ result: 1, resultList: [1] });
     expect((await run('set_variable_workflow', { var: 'v' }, { WAIT: {} })).output).toEqual({
       variables: { var: 'v' },
     });

@@ -1,27 +1,16 @@
 // The entry point of a thread that runs jq. The module keeps itself within 256 MB.
 import { parentPort } from 'node:worker_threads';
-import { raw } from 'jq-wasm';
-import { messageOf } from '../../../value/fault.js';
+import { loadJq } from 'jq-wasm';
 import type { JqReply, JqRequest } from './jq.js';
 
-/** The module leaves each call's arguments on its stack of 64 KB. */
-const argumentBytesMax = 24_000;
-let argumentBytes = 0;
-
-// The module reports its own end here, as well as by throwing.
+// The module reports running out of memory here, as well as by throwing, which ends this thread.
 console.error = () => {};
 
-await raw('null', '.');
-parentPort?.on('message', async ({ program, input }: JqRequest) => {
-  argumentBytes += Buffer.byteLength(program) + 128;
-  let reply: JqReply;
-  try {
-    // As one list, or an error after the first value would go unreported.
-    reply = { output: await raw(input, `[${program}\n]`, ['-c']), spent: argumentBytes > argumentBytesMax };
-  } catch (error) {
-    const message = messageOf(error).slice(0, 2000);
-    reply = { error: message, spent: argumentBytes > argumentBytesMax || !message.startsWith('jq: ') };
-  }
+const jq = await loadJq();
+parentPort?.on('message', ({ program, input }: JqRequest) => {
+  // The space keeps a program that begins with a dash from being read as an option.
+  const { stdout, stderr, exitCode } = jq.raw(input, ` ${program}`, ['-c']);
+  const reply: JqReply = exitCode === 0 ? { output: stdout } : { error: stderr.slice(0, 2000) };
   parentPort?.postMessage(reply);
 });
 parentPort?.postMessage('ready');

@@ -9,7 +9,7 @@ import { scriptMsMax } from './script.js';
 import { payloadBytesMax, tooLarge } from './template.js';
 
 export type JqRequest = { program: string; input: string };
-export type JqReply = ({ output: string } | { error: string }) & { spent: boolean };
+export type JqReply = { output: string } | { error: string };
 
 /** jq cannot be interrupted, so it runs on threads that can be ended. Callers bound how many. */
 const idle: Worker[] = [];
@@ -25,12 +25,11 @@ export async function runJq(program: string, input: Json): Promise<Json[]> {
     void worker.terminate();
     throw new Fault('jq', `the jq program was stopped: it may take ${scriptMsMax / 1000} s and 256 MB`);
   }
-  if (reply.spent) void worker.terminate();
-  else idle.push(worker);
+  idle.push(worker);
   if ('error' in reply) throw new Fault('jq', reply.error);
   if (reply.output.length > payloadBytesMax) throw tooLarge();
   try {
-    return [parse(reply.output)].flat();
+    return reply.output.split('\n').flatMap((line) => (line === '' ? [] : [parse(line)]));
   } catch (error) {
     throw error instanceof SyntaxError ? new Fault('jq', 'the jq program gave something that is not JSON') : error;
   }
