@@ -15,8 +15,11 @@ const englishOnly = {
     })),
 };
 
+const checkTypes = (...flags) =>
+  execFileSync(process.execPath, ['node_modules/typescript/bin/tsc', ...flags], { stdio: 'inherit' });
+
 rmSync('dist', { recursive: true, force: true });
-execFileSync(process.execPath, ['node_modules/typescript/bin/tsc', '--emitDeclarationOnly'], { stdio: 'inherit' });
+checkTypes('--emitDeclarationOnly');
 
 const { metafile } = await build({
   entryPoints: [
@@ -62,8 +65,22 @@ await build({
   logLevel: 'warning',
 });
 
+// The console takes the API's types from the declarations above.
+const page = await build({
+  entryPoints: ['console/main.tsx', 'console/index.html', 'console/icon.svg'],
+  outdir: 'dist/console',
+  loader: { '.html': 'copy', '.svg': 'copy' },
+  bundle: true,
+  format: 'esm',
+  target: ['chrome123', 'firefox120', 'safari17.5'],
+  minify: true,
+  metafile: true,
+  logLevel: 'warning',
+});
+checkTypes('--project', 'console');
+
 const bundled = new Set(
-  Object.keys(metafile.inputs).flatMap((file) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(file) ?? []),
+  Object.keys({ ...metafile.inputs, ...page.metafile.inputs }).flatMap((file) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(file) ?? []),
 );
 const notices = [...bundled].sort().map((folder) => {
   const { name, version } = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));

@@ -6,6 +6,7 @@ const scenarios = [
   'pull',
   'search',
   'catalog',
+  'console',
   'startup',
   'features',
   'capacity',

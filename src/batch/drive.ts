@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { nonceFrom } from '../core/key.js';
 import { Engine } from '../engine/engine.js';
 import { Parking } from '../engine/parking.js';
+import { Recorder } from '../engine/recorder.js';
 import { countWaits } from '../engine/waits.js';
 import type { Pipeline } from '../pipeline/load.js';
 import { systemClock } from '../services/clock.js';
@@ -71,6 +72,8 @@ export async function drive(parts: Driving, options: RunOptions): Promise<Omit<S
     onCrash: fail,
   });
   const line = engine.lineOf(program);
+  // The batch's own commits report a store that fails.
+  const recorder = new Recorder(store.database, () => [line], () => {});
   const collector = new Collector({ ...parts, batchId: batch.id, ledger, onResult: options.onResult });
 
   const onSignal = () => interrupt(bySignal);
@@ -112,6 +115,7 @@ export async function drive(parts: Driving, options: RunOptions): Promise<Omit<S
   await Promise.race([Promise.all([feeding(), collector.collect().catch(fail)]), ledger.whenHalted]);
   await engine.drain();
   clearInterval(ticker);
+  await recorder.close();
   signal?.removeEventListener('abort', onSignal);
   forceSignal?.removeEventListener('abort', onForce);
   if (bug) throw bug.error;

@@ -70,6 +70,15 @@ program
   .addOption(logLevelOption())
   .action(async (flags) => (await import('./serve.js')).serveCommand(flags));
 
+program
+  .command('ui')
+  .description('open the console on a data folder, to look only; a run may be using it')
+  .option('--port <n>', 'where to listen on loopback (default: any that is free)', wholeNumber)
+  .option('--config <file>', "the server's settings (default: millrace.yaml, if there is one)")
+  .option('--no-open', 'only print the address')
+  .addOption(dataOption())
+  .action(async (flags) => (await import('./ui.js')).uiCommand(flags));
+
 addClientCommands(program);
 
 program

@@ -257,7 +257,11 @@ export class Driver implements JobHost {
     held.alarm?.clear();
     if (family.line.cramped.size > 0) family.line.cramped.delete(held);
     if (!parent) {
-      this.committer.afterCommit(() => family.namesake === undefined && this.options.onEnded(held));
+      this.committer.afterCommit(() => {
+        if (family.namesake !== undefined) return;
+        family.line.tally.ended(job);
+        this.options.onEnded(held);
+      });
       return;
     }
     const { end } = job;

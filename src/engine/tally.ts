@@ -1,4 +1,5 @@
-import type { JobEvent } from '../core/events.js';
+import type { EndStatus, JobEvent } from '../core/events.js';
+import type { Job } from '../core/job.js';
 import { nodesOf, type Plan } from '../core/plan.js';
 
 /** Warnings that differ for every document are counted together past this many. */
@@ -14,6 +15,9 @@ export interface StepTally {
   calls: number;
   /** Time spent in those calls. */
   callMs: number;
+  /** Completions whose call was timed, a worker's included, and their time. */
+  timed: number;
+  timedMs: number;
   /** Attempts that failed and were followed by another. */
   retries: number;
   /** Results that came from the cache or an earlier batch. */
@@ -28,7 +32,16 @@ export function stepPrefix(pipeline: string, root: string): string {
   return pipeline === root ? '' : `${pipeline}.`;
 }
 
+/** Durations are counted in bands, four to each doubling. */
+const bandsPerDoubling = 4;
+
+export function msOfBand(band: number): number {
+  return 2 ** (band / bandsPerDoubling);
+}
+
 export class Tally {
+  /** The submitted jobs that ended: by status, and those that completed also by the band of their duration. */
+  readonly jobs = new Map<EndStatus | number, number>();
   readonly #steps = new Map<string, StepTally>();
 
   constructor(root: Plan) {
@@ -49,6 +62,8 @@ export class Tally {
         failed: 0,
         calls: 0,
         callMs: 0,
+        timed: 0,
+        timedMs: 0,
         retries: 0,
         reused: 0,
         cost: 0,
@@ -59,11 +74,24 @@ export class Tally {
     return tally;
   }
 
+  ended({ created, end }: Job): void {
+    if (!end) return;
+    const { jobs } = this;
+    jobs.set(end.status, (jobs.get(end.status) ?? 0) + 1);
+    if (end.status !== 'completed') return;
+    const band = Math.round(Math.log2(Math.max(1, end.at - created.at)) * bandsPerDoubling);
+    jobs.set(band, (jobs.get(band) ?? 0) + 1);
+  }
+
   count(event: JobEvent, prefix: string): void {
     if (event.type === 'completed') {
       const tally = this.of(prefix + event.step);
       tally.completed++;
       if (event.call?.reused) tally.reused++;
+      else if (event.call?.ms !== undefined) {
+        tally.timed++;
+        tally.timedMs += event.call.ms;
+      }
       if (event.warning !== undefined) warn(tally.warnings, event.warning);
     } else if (event.type === 'ended' && event.step !== undefined) this.of(prefix + event.step).completed++;
     else if (event.type === 'skipped') this.of(prefix + event.step).skipped++;

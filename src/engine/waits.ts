@@ -10,7 +10,7 @@ export interface Wait {
   count: number;
 }
 
-export function countWaits(jobs: Iterable<HeldJob>, parking?: Parking): Wait[] {
+export function countWaits(jobs: Iterable<Pick<HeldJob, 'job' | 'tasks' | 'stepPrefix'>>, parking?: Parking): Wait[] {
   const waits = new Map<string, Wait>();
   const count = (step: string | undefined, reason: string, tasks = 1) => {
     const wait = waits.get(`${step} ${reason}`) ?? { step, reason, count: 0 };
@@ -26,6 +26,7 @@ export function countWaits(jobs: Iterable<HeldJob>, parking?: Parking): Wait[] {
       if (task) count(step, task.holder?.whyWaiting() ?? 'the disk');
       else if (open.attempt?.away) count(step, open.attempt.away.queue === undefined ? 'a reply' : 'a worker');
       else if (open.signal !== undefined) count(step, 'a signal');
+      else if (open.attempt?.task !== undefined) count(step, 'its call');
       else if (open.attempt) count(step, `a retry after ${open.attempt.after}`);
       else if (open.sleepUntil !== undefined) count(step, 'its time');
     }

@@ -1,7 +1,7 @@
 import type { Labels } from '../core/events.js';
 import { idOfKey } from '../core/key.js';
 import { markOf } from '../store/journal.js';
-import { type Filter, type JobRow, type Page, type Place, Search } from '../store/search.js';
+import { type Filter, type JobRow, type Page, type Place, Search, totalMax } from '../store/search.js';
 import { oneOf, sql } from '../store/sql.js';
 import { parse } from '../value/parse.js';
 import type { Hub } from './hub.js';
@@ -54,6 +54,23 @@ export async function* allJobs(hub: Hub, criteria: Criteria, pageSize: number): 
     after = rows.at(-1);
     yield rows;
   }
+}
+
+/** The failed jobs among those that match, by pipeline, step and code, the largest group first. */
+export async function failureGroups(hub: Hub, criteria: Criteria) {
+  const statuses = (criteria.statuses ?? ['failed']).filter((status) => status === 'failed');
+  const rows = await (await planSearch(hub, { ...criteria, statuses })).causes();
+  const versions = await hub.pipelines.definitions.list(sql`id ${oneOf(rows.map(({ pipelineId }) => pipelineId))}`);
+  const groups = new Map<string, { jobs: number }>();
+  let total = 0;
+  for (const { pipelineId, step, code, message, jobs } of rows) {
+    const { name: pipeline, version } = versions.find(({ id }) => id === pipelineId) ?? {};
+    const group = { pipeline, step: step ?? undefined, code, ofRun: version === null };
+    const key = JSON.stringify(group);
+    groups.set(key, Object.assign(group, { message, jobs: jobs + (groups.get(key)?.jobs ?? 0) }));
+    total += jobs;
+  }
+  return { groups: [...groups.values()].sort((one, other) => other.jobs - one.jobs), exact: total <= totalMax };
 }
 
 async function planSearch(hub: Hub, criteria: Criteria): Promise<Search> {

@@ -5,6 +5,7 @@ import { blobRoutes } from './routes/blobs.js';
 import { bulkRoutes } from './routes/bulk.js';
 import { callbackRoutes } from './routes/callbacks.js';
 import { catalogRoutes } from './routes/catalog.js';
+import { consoleRoutes } from './routes/console.js';
 import { controlRoutes } from './routes/control.js';
 import { eventRoutes } from './routes/events.js';
 import { healthRoutes } from './routes/health.js';
@@ -14,6 +15,7 @@ import { pipelineRoutes } from './routes/pipelines.js';
 import { queueRoutes } from './routes/queues.js';
 import { searchRoutes } from './routes/search.js';
 import { serviceRoutes } from './routes/services.js';
+import { statsRoutes } from './routes/stats.js';
 import { strayRoutes } from './routes/strays.js';
 import { taskRoutes } from './routes/tasks.js';
 import { tokenRoutes } from './routes/tokens.js';
@@ -40,6 +42,8 @@ export const features: readonly Feature[] = [
   strayRoutes,
   webhooks,
   healthRoutes,
+  statsRoutes,
+  consoleRoutes,
   retention,
   topicEvents,
   // After the outbox, which publishes until it stops.

@@ -102,6 +102,7 @@ export const me = z.object({
   roles: roles.describe('With those that its own include'),
   tenant: z.string(),
   tenants: z.array(z.string()).describe('"*" stands for all'),
+  readOnly: z.literal(true).optional().describe('It only shows a data folder, as `millrace ui` does'),
 });
 
 export const token = z.object({

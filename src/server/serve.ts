@@ -1,6 +1,7 @@
 import type { AddressInfo } from 'node:net';
 import { type LevelWithSilent, pino } from 'pino';
 import { Hub } from '../hub/hub.js';
+import { Problem } from '../hub/problem.js';
 import { Outbox } from '../outbox/outbox.js';
 import type { LoadOptions } from '../pipeline/load.js';
 import { defaultDataFolder, openStore } from '../store/open.js';
@@ -31,6 +32,8 @@ export interface ServeOptions extends Pick<LoadOptions, 'env' | 'kinds'> {
   data?: string | undefined;
   /** A PostgreSQL URL. Servers with the same one work together. */
   db?: string | undefined;
+  /** Only show the data folder, which a run or another server may be using. */
+  readOnly?: boolean | undefined;
   logLevel?: LevelWithSilent | undefined;
 }
 
@@ -49,13 +52,14 @@ export async function startServer(
   ofKinds: readonly Feature[],
 ): Promise<Serving> {
   const { host = '127.0.0.1', port = defaultPort, data = defaultDataFolder, env = process.env, kinds } = options;
+  const { readOnly = false } = options;
   const config = await loadConfig(options.config, edges, env);
   const auth = authFor(host, config.auth, env);
   const log = pino({ level: options.logLevel ?? 'info' }, pino.destination({ dest: 2, sync: true }));
   const onWait = (holder: string) => log.warn({}, `waiting for ${holder}, which is using ${data}`);
   const onNotice = (message: string) => log.warn({}, message);
   const store = { data, db: options.db, leaseMs: config.cluster.lease, bucket: config.blobs, beside: true, onNotice };
-  const database = await openStore(store, { purpose: 'serve', onWait });
+  const database = await openStore({ ...store, readOnly }, { purpose: 'serve', onWait });
   const hub = new Hub(database, log);
   hub.backlog.jobsMax = config.limits.backlog;
   const app = createApp(log, config.limits.bodySize);
@@ -63,6 +67,7 @@ export async function startServer(
   const server: Server = {
     brokers: new ServerBrokers(hub, config),
     ...{ app, hub, config, log, access, kindsIn, loading: { env, kinds, ...config.fetch }, routes: [], url: '' },
+    readOnly,
     outbox: new Outbox(database, log),
     ...{ beforeStart: [], onStart: [], onStop: [], afterStop: [] },
   };
@@ -70,7 +75,7 @@ export async function startServer(
   let early: (() => void)[] | undefined = [];
   const guard = isLoopback(host) ? loopbackGuard(config.url ? [config.url] : []) : undefined;
   app.addHook('onRequest', ({ raw }, _reply, next) => {
-    const refusal = guard?.(raw);
+    const refusal = guard?.(raw) ?? (readOnly ? refusalToWrite(raw.method) : undefined);
     if (early && !refusal) early.push(next);
     else next(refusal);
   });
@@ -86,10 +91,7 @@ export async function startServer(
     await app.listen({ host, port, backlog: 4096 });
     url = `http://${host.includes(':') ? `[${host}]` : host}:${(app.server.address() as AddressInfo).port}`;
     server.url = config.url?.replace(/\/+$/, '') ?? url;
-    if (options.pipelines !== undefined) await registerFolder(server, options.pipelines);
-    for (const hook of server.beforeStart) await hook();
-    await hub.start();
-    for (const hook of server.onStart) await hook();
+    await (readOnly ? startShowing(server) : start(server, options.pipelines));
   } catch (error) {
     app.server.closeAllConnections();
     await close();
@@ -101,6 +103,24 @@ export async function startServer(
     log.warn({}, `whoever reaches ${server.url} is an admin; run "millrace token"`);
   log.info({ url }, 'listening');
   return { url, close };
+}
+
+async function start(server: Server, pipelines: string | undefined): Promise<void> {
+  if (pipelines !== undefined) await registerFolder(server, pipelines);
+  for (const hook of server.beforeStart) await hook();
+  await server.hub.start();
+  for (const hook of server.onStart) await hook();
+}
+
+async function startShowing({ hub }: Server): Promise<void> {
+  // Those who listen make a pipeline ready to run.
+  hub.pipelines.onCompiled.length = 0;
+  for (const observer of hub.observers) await observer.prepare?.();
+}
+
+function refusalToWrite(method: string | undefined): Problem | undefined {
+  if (method === 'GET' || method === 'HEAD') return undefined;
+  return new Problem(409, 'readOnly', 'this server only shows a data folder; "millrace serve" can change it');
 }
 
 async function stop({ app, hub, log, onStop, afterStop }: Server): Promise<void> {

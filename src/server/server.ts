@@ -19,6 +19,8 @@ export interface Server {
   readonly config: Config;
   readonly log: Log;
   readonly access: Access;
+  /** It only shows the store: no engine runs, and no hook of its start is called. */
+  readonly readOnly: boolean;
   readonly brokers: ServerBrokers;
   /** What pipelines are compiled with. A feature may add to it until the server starts. */
   readonly loading: LoadOptions;

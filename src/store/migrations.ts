@@ -1,4 +1,5 @@
 import { catalogSchema } from './schema/catalog.js';
+import { activitySchema } from './schema/activity.js';
 import { clusterSchema } from './schema/cluster.js';
 import { jobsSchema } from './schema/jobs.js';
 import { outboxSchema } from './schema/outbox.js';
@@ -10,5 +11,5 @@ import { servicesSchema } from './schema/services.js';
  * `eitherSchema` is for the rest.
  */
 export const migrations: readonly string[] = [
-  [jobsSchema, outboxSchema, servicesSchema, clusterSchema, catalogSchema].join(''),
+  [jobsSchema, outboxSchema, servicesSchema, activitySchema, clusterSchema, catalogSchema].join(''),
 ];

@@ -1,6 +1,6 @@
 import type { Database } from './database.js';
 import type { BucketSettings } from './s3-blobs.js';
-import { openSqlite } from './sqlite/database.js';
+import { openSqlite, readSqlite } from './sqlite/database.js';
 import type { LockOptions } from './sqlite/lock.js';
 import { StoreError } from './store-error.js';
 
@@ -18,6 +18,8 @@ export interface StoreSettings {
   leaseMs?: number | undefined;
   /** On PostgreSQL, work beside whoever else is there, as a server does. Runs take turns. */
   beside?: boolean | undefined;
+  /** Only look at the data folder, whoever has it. */
+  readOnly?: boolean | undefined;
   /** The database has stopped answering, or is back. */
   onNotice?: ((message: string) => void) | undefined;
 }
@@ -36,6 +38,7 @@ export async function openStore(settings: StoreSettings, lock: LockOptions): Pro
 
 async function openDatabase(settings: StoreSettings, lock: LockOptions): Promise<Database> {
   const { data, db: url, leaseMs = defaultLeaseMs, beside, onNotice } = settings;
+  if (settings.readOnly) return readSqlite(data);
   if (url === undefined) return openSqlite(data, lock);
   const parsed = URL.parse(url);
   // A password with a bare "/", "?" or "#" in it would be read, and shown, as something else.

@@ -25,7 +25,7 @@ export interface Source {
 export const stepOfJob = sql`coalesce(j.step, CASE WHEN j.ended_at IS NULL
   THEN (SELECT step FROM journal WHERE job_id = j.id ORDER BY version DESC LIMIT 1) END)`;
 
-const jobsBy = (index: Query) => either(sql`jobs AS j INDEXED BY ${index}`, sql`jobs AS j`);
+export const jobsBy = (index: Query) => either(sql`jobs AS j INDEXED BY ${index}`, sql`jobs AS j`);
 const ofCell = ({ pipelineId, child }: Cell) => sql`j.pipeline_id = ${pipelineId} AND j.child = ${child}`;
 
 /** Of the ways to the jobs that a filter allows, the shortest. */

@@ -66,6 +66,8 @@ export interface JobRow extends Place {
   errorMessage: string | null;
 }
 
+export type CauseRow = { pipelineId: number; step: string | null; code: string; message: string; jobs: number };
+
 /** A search, with the cheapest way into the jobs chosen. It reads the very rows that commits write. */
 export class Search {
   private constructor(
@@ -100,6 +102,26 @@ export class Search {
       seen += row?.seen ?? 0;
     }
     return { total: Math.min(total, max), exact: seen <= max };
+  }
+
+  /** How the jobs divide by step and error, up to one past `totalMax` of them. A group may come in several parts. */
+  async causes(): Promise<CauseRow[]> {
+    const found: CauseRow[] = [];
+    let left = totalMax + 1;
+    for (let at = 0; at < this.sources.length && left > 0; at += sourcesPerQuery) {
+      const selects = this.sources.slice(at, at + sourcesPerQuery).map(
+        ({ from, walk, checks }) => sql`SELECT j.pipeline_id, ${stepOfJob} AS step, j.error_code, j.error_message
+          FROM ${from} WHERE ${joined([...walk, ...checks], ' AND ')}`,
+      );
+      const rows = await this.database.all<CauseRow>(sql`
+        SELECT pipeline_id AS "pipelineId", step, error_code AS code, min(error_message) AS message, count(*) AS jobs
+        FROM (${joined(selects, ' UNION ALL ')} LIMIT ${left}) AS found GROUP BY pipeline_id, step, error_code`);
+      for (const row of rows) {
+        found.push(row);
+        left -= row.jobs;
+      }
+    }
+    return found;
   }
 
   async rows({ limit, oldestFirst, after, offset = 0 }: Page): Promise<JobRow[]> {

@@ -27,7 +27,7 @@ export function present(record: JobRecord | undefined): JobRecord {
 }
 
 /** @param id In the world, or within the job. */
-function taskOf({ job, tasks }: JobRecord, id: string) {
+export function taskOf({ job, tasks }: JobRecord, id: string) {
   const found = tasks.find(({ task }) => task.id === id || taskKey(job.key, task.id) === id);
   if (!found) throw new Problem(404, 'unknown', 'the job has no such task');
   return found;

@@ -30,6 +30,7 @@ export function tokenRoutes(server: Server): void {
       roles,
       tenant,
       tenants: grant.tenants,
+      readOnly: server.readOnly || undefined,
     }),
   });
   route(server, {
