@@ -56,7 +56,12 @@ function Frame({ me }: { me: MeReply }) {
         </a>
         <nav aria-label="Sections">
           {sections.map(({ name }, index) => (
-            <a key={name} href={linkTo(name)} title={`Key ${index + 1}`} aria-current={name === section?.name && 'page'}>
+            <a
+              key={name}
+              href={linkTo(name)}
+              title={`Key ${index + 1}`}
+              aria-current={name === section?.name && 'page'}
+            >
               {sentence(name)}
             </a>
           ))}
@@ -104,19 +109,17 @@ function Tenant({ me }: { me: MeReply }) {
   const all = me.tenants.includes('*');
   if (!all && me.tenants.length < 2) return <span className="faint">{me.tenant}</span>;
   return (
-    <form action={(form) => remember('tenant', form.get('tenant') as string)}>
-      <label className="inline">
-        Tenant
-        {all ? (
-          <input name="tenant" size={8} pattern="[!-~]+" defaultValue={me.tenant} />
-        ) : (
-          <select value={me.tenant} onChange={(event) => remember('tenant', event.target.value)}>
-            {me.tenants.map((name) => (
-              <option key={name}>{name}</option>
-            ))}
-          </select>
-        )}
-      </label>
+    <form className="inline" action={(form) => remember('tenant', form.get('tenant') as string)}>
+      <label htmlFor="tenant">Tenant</label>
+      {all ? (
+        <input id="tenant" name="tenant" size={8} pattern="[!-~]+" defaultValue={me.tenant} />
+      ) : (
+        <select id="tenant" value={me.tenant} onChange={(event) => remember('tenant', event.target.value)}>
+          {me.tenants.map((name) => (
+            <option key={name}>{name}</option>
+          ))}
+        </select>
+      )}
     </form>
   );
 }

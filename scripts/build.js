@@ -80,7 +80,9 @@ const page = await build({
 checkTypes('--project', 'console');
 
 const bundled = new Set(
-  Object.keys({ ...metafile.inputs, ...page.metafile.inputs }).flatMap((file) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(file) ?? []),
+  Object.keys({ ...metafile.inputs, ...page.metafile.inputs }).flatMap(
+    (file) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(file) ?? [],
+  ),
 );
 const notices = [...bundled].sort().map((folder) => {
   const { name, version } = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));

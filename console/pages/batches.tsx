@@ -1,7 +1,20 @@
 import { type BatchReply, download, type JobPage, path, useApi, withQuery } from '../api.js';
 import { number, sentence, sum } from '../format.js';
 import { Action, CancelAll } from '../parts/action.js';
-import { Card, Count, Empty, Facts, Heading, Loaded, Pager, PipelineLink, Progress, Status, Table, Time } from '../parts/basics.js';
+import {
+  Card,
+  Count,
+  Empty,
+  Facts,
+  Heading,
+  Loaded,
+  Pager,
+  PipelineLink,
+  Progress,
+  Status,
+  Table,
+  Time,
+} from '../parts/basics.js';
 import { Failures } from '../parts/failures.js';
 import { JobTable } from '../parts/job-table.js';
 import { linkTo, usePlace } from '../place.js';
@@ -41,7 +54,11 @@ export function Batches() {
                         <Progress jobs={batch.jobs} of={totalOf(batch)} />
                       </td>
                       <td className="number">{progressOf(batch)}</td>
-                      <Count of={batch.jobs.failed} tone="failed" href={linkTo('jobs', { batch: batch.id, status: 'failed' })} />
+                      <Count
+                        of={batch.jobs.failed}
+                        tone="failed"
+                        href={linkTo('jobs', { batch: batch.id, status: 'failed' })}
+                      />
                       <Count of={batch.rejected} tone="failed" />
                       <td>
                         <Time at={batch.createdAt} />
@@ -80,11 +97,21 @@ function BatchPage({ batch }: { batch: BatchReply }) {
   return (
     <>
       <Heading title={`Batch ${id}`} beside={<Status is={status} />}>
-        <Action label={status === 'ended' ? 'Download output' : 'Download output so far'} run={output('output', true)} />
+        <Action
+          label={status === 'ended' ? 'Download output' : 'Download output so far'}
+          run={output('output', true)}
+        />
         <Action label="Download with statuses" run={output('statuses', false)} />
-        {jobs.running + jobs.paused > 0 && <CancelAll filter={{ batch: id }} refusal={version ? undefined : runAgain} />}
+        {jobs.running + jobs.paused > 0 && (
+          <CancelAll filter={{ batch: id }} refusal={version ? undefined : runAgain} />
+        )}
       </Heading>
-      <Facts of={{ Pipeline: <PipelineLink name={batch.pipeline} version={version} />, Created: <Time at={batch.createdAt} /> }} />
+      <Facts
+        of={{
+          Pipeline: <PipelineLink name={batch.pipeline} version={version} />,
+          Created: <Time at={batch.createdAt} />,
+        }}
+      />
       {status === 'interrupted' && (
         <p className="banner paused">Its input was cut short. Send it again under the same key to add the rest.</p>
       )}

@@ -36,7 +36,12 @@ export function Catalog() {
                 .map((name) => (
                   <Card key={name} title={facetTitles[name]}>
                     {facets[name].map(({ value, count }) => (
-                      <a key={value} className="row facet" aria-current={get(name) === value} href={but({ [name]: get(name) === value ? undefined : value, after: undefined })}>
+                      <a
+                        key={value}
+                        className="row facet"
+                        aria-current={get(name) === value}
+                        href={but({ [name]: get(name) === value ? undefined : value, after: undefined })}
+                      >
                         <span className="label">{value}</span> <span className="faint">{number(count)}</span>
                       </a>
                     ))}
@@ -66,7 +71,14 @@ function Entry({ record }: { record: CatalogReply }) {
   const { but } = usePlace();
   const [open, setOpen] = useState(false);
   const foreign = tenant !== useContext(Me).tenant;
-  const facts = [category, format, size != null && formatBytes(size), recordCount != null && counted(recordCount, 'record'), record.public && 'public', foreign && `of ${tenant}`];
+  const facts = [
+    category,
+    format,
+    size != null && formatBytes(size),
+    recordCount != null && counted(recordCount, 'record'),
+    record.public && 'public',
+    foreign && `of ${tenant}`,
+  ];
   return (
     <article className="part entry" aria-label={title}>
       <div className="heading">
@@ -80,15 +92,26 @@ function Entry({ record }: { record: CatalogReply }) {
               {tag}
             </a>
           ))}
-          {file && <Action label="Download" run={() => download(file.name ?? title, withQuery(path`catalog/${id}/content`, { tenant }))} />}
+          {file && (
+            <Action
+              label="Download"
+              run={() => download(file.name ?? title, withQuery(path`catalog/${id}/content`, { tenant }))}
+            />
+          )}
         </div>
       </div>
       {description && <p className={open ? undefined : 'brief'}>{description}</p>}
-      {open && <Facts of={{ Id: id, Source: record.source, Location: record.location, Updated: <Time at={record.updatedAt} /> }} />}
+      {open && (
+        <Facts
+          of={{ Id: id, Source: record.source, Location: record.location, Updated: <Time at={record.updatedAt} /> }}
+        />
+      )}
       {open && typeof sample === 'string' && <pre className="sample">{sample}</pre>}
       {open && [typeof sample === 'string' ? undefined : sample, meta].some((each) => each !== undefined) && (
         <div className="sample">
-          <Value of={{ ...(typeof sample !== 'string' && sample !== undefined && { sample }), ...(meta && { meta }) }} />
+          <Value
+            of={{ ...(typeof sample !== 'string' && sample !== undefined && { sample }), ...(meta && { meta }) }}
+          />
         </div>
       )}
     </article>

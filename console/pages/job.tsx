@@ -1,4 +1,13 @@
-import { type DocumentReply, type FieldsReply, type JobReply, path, post, type StatsReplies, useApi, withQuery } from '../api.js';
+import {
+  type DocumentReply,
+  type FieldsReply,
+  type JobReply,
+  path,
+  post,
+  type StatsReplies,
+  useApi,
+  withQuery,
+} from '../api.js';
 import { counted, elapsed, number, sentence, shortId } from '../format.js';
 import { Action } from '../parts/action.js';
 import { Card, Empty, Facts, Heading, JobLink, Loaded, PipelineLink, Status, Tabs, Time } from '../parts/basics.js';
@@ -14,7 +23,9 @@ const tasksPerPage = 200;
 
 export function Job({ id }: { id: string }) {
   // Without tasks the server need not replay the job. All else is asked again only when this shows a change.
-  const job = useApi<JobReply>(path`jobs/${id}?tasks=0&valueSize=1B`, { everyMs: ({ endedAt }) => (endedAt ? 10_000 : 1000) });
+  const job = useApi<JobReply>(path`jobs/${id}?tasks=0&valueSize=1B`, {
+    everyMs: ({ endedAt }) => (endedAt ? 10_000 : 1000),
+  });
   return <Loaded from={job}>{(shown) => <JobPage job={shown} />}</Loaded>;
 }
 
@@ -66,7 +77,9 @@ function JobPage({ job }: { job: JobReply }) {
         <div>
           <Card title="Timeline">
             <Loaded from={history}>
-              {() => (tasks.length > 0 ? <Timeline {...{ job, tasks, chosen }} /> : <Empty title="No step has begun" />)}
+              {() =>
+                tasks.length > 0 ? <Timeline {...{ job, tasks, chosen }} /> : <Empty title="No step has begun" />
+              }
             </Loaded>
             {taskCount > tasksPerPage && (
               <nav className="pager" aria-label="Tasks">
@@ -95,7 +108,9 @@ function Controls({ job: { id, status, endedAt, version } }: { job: JobReply }) 
   const stop = { title: 'Cancel this job?', text: 'Its calls and its children stop too. It can be retried later.' };
   return (
     <>
-      {(status === 'failed' || status === 'cancelled') && <Action label="Retry" tone="primary" {...control('retry', 'Retrying.')} />}
+      {(status === 'failed' || status === 'cancelled') && (
+        <Action label="Retry" tone="primary" {...control('retry', 'Retrying.')} />
+      )}
       {status === 'running' && <Action label="Pause" {...control('pause', 'Paused.')} />}
       {status === 'paused' && <Action label="Resume" tone="primary" {...control('resume', 'Resumed.')} />}
       {endedAt && <Action label="Start over" ask={again} {...control('rerun', 'Starting over.')} />}
@@ -158,7 +173,12 @@ function Document({ job, version }: { job: JobReply; version: string }) {
       <Loaded from={content}>
         {({ document, output = null, documents, notes = [] }) => (
           <div className="part">
-            <Value key={show} of={own ? document : show === 'notes' ? notes : (documents ?? output)} name={own ? 'document' : show} note={note} />
+            <Value
+              key={show}
+              of={own ? document : show === 'notes' ? notes : (documents ?? output)}
+              name={own ? 'document' : show}
+              note={note}
+            />
           </div>
         )}
       </Loaded>

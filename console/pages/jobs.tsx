@@ -6,7 +6,15 @@ import { Failures } from '../parts/failures.js';
 import { JobTable } from '../parts/job-table.js';
 import { go, linkTo, usePlace } from '../place.js';
 
-const statuses = { '': 'All', running: 'Running', paused: 'Paused', failed: 'Failed', completed: 'Completed', dropped: 'Dropped', cancelled: 'Cancelled' };
+const statuses = {
+  '': 'All',
+  running: 'Running',
+  paused: 'Paused',
+  failed: 'Failed',
+  completed: 'Completed',
+  dropped: 'Dropped',
+  cancelled: 'Cancelled',
+};
 const fields = {
   externalId: ['Id or external id', ''],
   step: ['Step', ''],
@@ -61,7 +69,9 @@ function Filters({ filter }: { filter: Query }) {
   const { get, but, change } = usePlace();
   const known = useApi<StatsReplies['pipelines']>('stats/pipelines', { everyMs: false }).data?.pipelines ?? [];
   const pipelines = new Set([get('pipeline') ?? [], known.map(({ name }) => name)].flat());
-  const others = Object.keys(filter).filter((name) => !(name in fields) && name !== 'pipeline' && !(name === 'status' && `${filter.status}` in statuses));
+  const others = Object.keys(filter).filter(
+    (name) => !(name in fields) && name !== 'pipeline' && !(name === 'status' && `${filter.status}` in statuses),
+  );
   const search = (form: FormData) => {
     const typed = Object.fromEntries([...form].map(([name, value]) => [name, `${value}`.trim()]));
     const id = typed.externalId ?? '';
@@ -80,7 +90,11 @@ function Filters({ filter }: { filter: Query }) {
         ))}
         <label>
           Pipeline
-          <select name="pipeline" defaultValue={get('pipeline')} onChange={(event) => event.target.form?.requestSubmit()}>
+          <select
+            name="pipeline"
+            defaultValue={get('pipeline')}
+            onChange={(event) => event.target.form?.requestSubmit()}
+          >
             <option value="">All</option>
             {[...pipelines].map((name) => (
               <option key={name}>{name}</option>
@@ -92,7 +106,12 @@ function Filters({ filter }: { filter: Query }) {
       {others.length > 0 && (
         <p className="chips">
           {others.map((name) => (
-            <a key={name} className="tag" title="Remove this filter" href={but({ [name]: undefined, after: undefined })}>
+            <a
+              key={name}
+              className="tag"
+              title="Remove this filter"
+              href={but({ [name]: undefined, after: undefined })}
+            >
               {`${name}: ${filter[name]} ×`}
             </a>
           ))}

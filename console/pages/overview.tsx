@@ -50,8 +50,12 @@ function Service({ service }: { service: ServiceListing['services'][number] }) {
     : waiting > 0 && waitingFor && `Calls wait for ${waitingFor}`;
   const limits = rates.map(({ limit, per, of }) => `${number(limit)} ${of} per ${per}`);
   const [tone, state] = paused
-    ? paused.by === 'outage' ? ['failed', 'down'] : ['paused', 'paused']
-    : inFlight + waiting > 0 ? ['running', 'busy'] : ['idle', 'idle'];
+    ? paused.by === 'outage'
+      ? ['failed', 'down']
+      : ['paused', 'paused']
+    : inFlight + waiting > 0
+      ? ['running', 'busy']
+      : ['idle', 'idle'];
   const halted = paused?.by === 'operator';
   return (
     <tr>
@@ -65,12 +69,18 @@ function Service({ service }: { service: ServiceListing['services'][number] }) {
       <Count of={inFlight} />
       <Count of={limit} />
       <Count of={waiting} />
-      <td className="faint">{[...(concurrency ? [`${number(concurrency)} at once`] : []), ...limits].join(', ') || 'adaptive'}</td>
+      <td className="faint">
+        {[...(concurrency ? [`${number(concurrency)} at once`] : []), ...limits].join(', ') || 'adaptive'}
+      </td>
       <td>
         <Action
           label={halted ? 'Resume' : 'Pause'}
           needs="admin"
-          run={() => post(path`services/${name}/${halted ? 'resume' : 'pause'}`).then(() => `${halted ? 'Resumed' : 'Paused'} ${name}.`)}
+          run={() =>
+            post(path`services/${name}/${halted ? 'resume' : 'pause'}`).then(
+              () => `${halted ? 'Resumed' : 'Paused'} ${name}.`,
+            )
+          }
         />
       </td>
     </tr>

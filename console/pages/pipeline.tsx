@@ -1,6 +1,16 @@
 import { useState } from 'react';
 import { parse } from '../../src/value/parse.js';
-import { type JobPage, type JobReply, type PipelineReply, type PipelineSummary, path, post, type StatsReplies, useApi, withQuery } from '../api.js';
+import {
+  type JobPage,
+  type JobReply,
+  type PipelineReply,
+  type PipelineSummary,
+  path,
+  post,
+  type StatsReplies,
+  useApi,
+  withQuery,
+} from '../api.js';
 import { atLeast, number, sentence, time } from '../format.js';
 import { Action } from '../parts/action.js';
 import { ActivityCharts, useWindow, WindowTabs } from '../parts/activity.js';
@@ -44,7 +54,12 @@ export function PipelineTable() {
                     {atLeast(backlog)}
                   </td>
                   {(['running', 'paused', 'failed', 'completed'] as const).map((status) => (
-                    <Count key={status} of={jobs[status]} href={linkTo('jobs', { pipeline: name, status })} tone={status === 'failed' ? status : undefined} />
+                    <Count
+                      key={status}
+                      of={jobs[status]}
+                      href={linkTo('jobs', { pipeline: name, status })}
+                      tone={status === 'failed' ? status : undefined}
+                    />
                   ))}
                 </tr>
               ))}
@@ -79,15 +94,25 @@ function PipelinePage({ counted: { name, version: newest, backlog } }: { counted
   const versions = useApi<{ versions: PipelineSummary[] }>(newest ? path`pipelines/${name}/versions` : undefined, once);
   const stats = useApi<StatsReplies['steps']>(withQuery('stats/steps', { ...filter, ...useWindow() })).data;
   const view = get('view') ?? 'graph';
-  const waits = [...(backlog > 0 && !version ? [{ step: undefined, reason: 'room to start', count: backlog }] : []), ...(stats?.waits ?? [])];
+  const waits = [
+    ...(backlog > 0 && !version ? [{ step: undefined, reason: 'room to start', count: backlog }] : []),
+    ...(stats?.waits ?? []),
+  ];
   return (
     <>
       <Heading title={name} beside={<a href={linkTo('jobs', filter)}>Its jobs</a>}>
         {versions.data && (
-          <select aria-label="Version" value={version ?? ''} onChange={(event) => change({ version: event.target.value })}>
+          <select
+            aria-label="Version"
+            value={version ?? ''}
+            onChange={(event) => change({ version: event.target.value })}
+          >
             <option value="">All versions, drawn as v{newest}</option>
             {versions.data.versions.map((each) => (
-              <option key={each.version} value={each.version}>{`v${each.version}, from ${time(each.createdAt)}`}</option>
+              <option
+                key={each.version}
+                value={each.version}
+              >{`v${each.version}, from ${time(each.createdAt)}`}</option>
             ))}
           </select>
         )}
@@ -100,7 +125,11 @@ function PipelinePage({ counted: { name, version: newest, backlog } }: { counted
             {(pipeline) => (
               <>
                 {pipeline.broken && <p className="banner failed">{sentence(pipeline.broken)}</p>}
-                {view === 'source' ? <pre className="part">{pipeline.source}</pre> : <Graph {...{ pipeline, stats, filter }} />}
+                {view === 'source' ? (
+                  <pre className="part">{pipeline.source}</pre>
+                ) : (
+                  <Graph {...{ pipeline, stats, filter }} />
+                )}
               </>
             )}
           </Loaded>
@@ -139,7 +168,13 @@ function Trial({ name, version }: { name: string; version: string | undefined })
   return (
     <Card title="Try a document" tools={<Action label="Submit" needs="submit" tone="primary" run={submit} />}>
       <div className="part">
-        <textarea aria-label="Document" rows={5} spellCheck={false} value={text} onChange={(event) => setText(event.target.value)} />
+        <textarea
+          aria-label="Document"
+          rows={5}
+          spellCheck={false}
+          value={text}
+          onChange={(event) => setText(event.target.value)}
+        />
         <small className="faint">This makes a real job, which calls the pipeline’s services.</small>
       </div>
     </Card>

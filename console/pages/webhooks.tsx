@@ -5,7 +5,20 @@ import { parse } from '../../src/value/parse.js';
 import { path, post, useApi, withQuery } from '../api.js';
 import { counted, number, time } from '../format.js';
 import { Action, Dialog } from '../parts/action.js';
-import { Card, Count, Empty, Facts, Heading, JobLink, Loaded, Pager, Status, Table, Tabs, Time } from '../parts/basics.js';
+import {
+  Card,
+  Count,
+  Empty,
+  Facts,
+  Heading,
+  JobLink,
+  Loaded,
+  Pager,
+  Status,
+  Table,
+  Tabs,
+  Time,
+} from '../parts/basics.js';
 import { Value } from '../parts/value.js';
 import { linkTo, usePlace } from '../place.js';
 import { Me } from '../session.js';
@@ -54,7 +67,9 @@ export function Webhooks() {
 export function Webhook({ id }: { id: string }) {
   const { all, get } = usePlace();
   const target = path`webhooks/${id}`;
-  const page = useApi<{ deliveries: DeliveryReply[]; next: string | null }>(withQuery(`${target}/deliveries`, { limit: 50, ...all }));
+  const page = useApi<{ deliveries: DeliveryReply[]; next: string | null }>(
+    withQuery(`${target}/deliveries`, { limit: 50, ...all }),
+  );
   const [opened, open] = useState<DeliveryReply>();
   const targetOf = (delivery: DeliveryReply) => target + path`/deliveries/${delivery.id}`;
   return (
@@ -62,12 +77,37 @@ export function Webhook({ id }: { id: string }) {
       {({ url, events, pipelines, source, pending, dead }) => (
         <>
           <Heading title={url}>
-            {dead > 0 && <Action label={`Replay ${counted(dead, 'dead letter')}`} needs="admin" tone="primary" run={replay(target)} />}
+            {dead > 0 && (
+              <Action
+                label={`Replay ${counted(dead, 'dead letter')}`}
+                needs="admin"
+                tone="primary"
+                run={replay(target)}
+              />
+            )}
           </Heading>
-          <Facts of={{ Events: events.join(', '), Pipelines: pipelines?.join(', ') ?? 'all', From: source === 'api' ? 'the API' : 'the config', Id: <span className="mono">{id}</span> }} />
+          <Facts
+            of={{
+              Events: events.join(', '),
+              Pipelines: pipelines?.join(', ') ?? 'all',
+              From: source === 'api' ? 'the API' : 'the config',
+              Id: <span className="mono">{id}</span>,
+            }}
+          />
           <Card
             title="Deliveries"
-            tools={<Tabs name="status" chosen={get('status') ?? ''} of={{ '': 'All', pending: `Pending (${number(pending)})`, dead: `Dead (${number(dead)})`, delivered: 'Delivered' }} />}
+            tools={
+              <Tabs
+                name="status"
+                chosen={get('status') ?? ''}
+                of={{
+                  '': 'All',
+                  pending: `Pending (${number(pending)})`,
+                  dead: `Dead (${number(dead)})`,
+                  delivered: 'Delivered',
+                }}
+              />
+            }
           >
             <Loaded from={page}>
               {({ deliveries, next }) => (

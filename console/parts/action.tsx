@@ -119,6 +119,12 @@ export function CancelAll({ filter, refusal }: { filter: Query; refusal?: string
   const text = 'Every running or paused job that matches stops, on all pages, with its calls and its children.';
   const ask = { title: 'Cancel these jobs?', text };
   return (
-    <Action label="Cancel all" needs="submit" tone="danger" {...{ ask, refusal }} run={() => inBulk('cancel', filter)} />
+    <Action
+      label="Cancel all"
+      needs="submit"
+      tone="danger"
+      {...{ ask, refusal }}
+      run={() => inBulk('cancel', filter)}
+    />
   );
 }

@@ -70,7 +70,9 @@ function Chart({ title, data: { points, total, from, to }, figure, scale, layers
   const [headline, caption] = figure(pointed ?? total);
   const peak = Math.max(...layers.flatMap(([, read]) => points.map(read)));
   const bars = (read: (point: Point) => number) =>
-    points.map((point, at) => (read(point) > 0 ? `M${at + 0.1} 100v-${Math.max(2, (100 * read(point)) / peak)}h.8V100z` : ''));
+    points.map((point, at) =>
+      read(point) > 0 ? `M${at + 0.1} 100v-${Math.max(2, (100 * read(point)) / peak)}h.8V100z` : '',
+    );
   return (
     <section className="card chart" aria-label={title}>
       <h2>{title}</h2>

@@ -82,7 +82,8 @@ export function JobLink({ id, children }: { id: string } & Children) {
 export function PipelineLink({ name, version }: { name: string; version?: number | undefined }) {
   return (
     <>
-      <a href={linkTo(path`pipelines/${name}`)}>{name}</a> <span className="faint">{version ? `v${version}` : 'run'}</span>
+      <a href={linkTo(path`pipelines/${name}`)}>{name}</a>{' '}
+      <span className="faint">{version ? `v${version}` : 'run'}</span>
     </>
   );
 }

@@ -56,7 +56,9 @@ function Preview({ blob: { mediaType, size }, target }: { blob: BlobReply; targe
   const rest = size > textBytesMax ? '\n… Download it for the rest.' : '';
   return (
     <div className="preview">
-      <Loaded from={content}>{(got) => (typeof got === 'string' ? <pre>{got + rest}</pre> : <Media file={got} />)}</Loaded>
+      <Loaded from={content}>
+        {(got) => (typeof got === 'string' ? <pre>{got + rest}</pre> : <Media file={got} />)}
+      </Loaded>
     </div>
   );
 }

@@ -19,7 +19,8 @@ export function Failures({ filter }: { filter: Query }) {
               {groups.slice(0, groupsMax).map(({ pipeline, step, code, message, jobs, ofRun }) => {
                 const group = { ...filter, pipeline, status: 'failed', step, error: code };
                 // A group without a step has no filter of its own, if the same code also occurs at a step.
-                const blurred = !step && groups.some((each) => each.pipeline === pipeline && each.code === code && each.step);
+                const blurred =
+                  !step && groups.some((each) => each.pipeline === pipeline && each.code === code && each.step);
                 const refusal = ofRun ? runAgain : blurred ? 'Retry the groups that have a step first.' : undefined;
                 return (
                   <tr key={JSON.stringify([pipeline, step, code, ofRun])}>

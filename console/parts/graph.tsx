@@ -14,17 +14,27 @@ interface Shared {
   root: string;
 }
 
-const kinds: Record<string, string> = { forEach: 'for each', worker: 'worker', reply: 'awaits a reply', signal: 'awaits a signal' };
+const kinds: Record<string, string> = {
+  forEach: 'for each',
+  worker: 'worker',
+  reply: 'awaits a reply',
+  signal: 'awaits a signal',
+};
 
 /** The steps from top to bottom, with branches side by side. It is lists within lists, so a screen reader can follow it. */
 export function Graph({ pipeline, stats, filter }: { pipeline: PipelineReply } & Pick<Shared, 'stats' | 'filter'>) {
   // Jobs also stand at the steps that hold others and at waits, but those are no bottleneck.
   const actions = (steps: OutlineStep[]): string[] =>
-    steps.flatMap(({ id, kind, branches = [] }) => (kind === 'action' ? id : branches.flatMap((each) => actions(each.steps))));
+    steps.flatMap(({ id, kind, branches = [] }) =>
+      kind === 'action' ? id : branches.flatMap((each) => actions(each.steps)),
+    );
   const ids = new Set(actions(pipeline.steps));
   const most = (key: 'jobs' | 'meanMs', among = stats?.steps ?? []) =>
     among.filter((step) => step[key]).sort((one, other) => (other[key] ?? 0) - (one[key] ?? 0))[0];
-  const busiest = most('jobs', stats?.steps.filter(({ step }) => ids.has(step)))?.step;
+  const busiest = most(
+    'jobs',
+    stats?.steps.filter(({ step }) => ids.has(step)),
+  )?.step;
   const shared = { stats, filter, busiest, slowest: most('meanMs'), root: pipeline.name };
   return (
     <div className="graph scrolls">
@@ -50,7 +60,11 @@ function Flow({ steps, prefix, shared }: { steps: OutlineStep[]; prefix: string;
               {step.branches.map(({ name, steps }, index) => (
                 <div key={name ?? steps[0]?.id ?? index}>
                   {(name || step.kind === 'switch') && <small className="branch">{name ?? `case ${index + 1}`}</small>}
-                  <Flow steps={steps} shared={shared} prefix={step.pipeline && step.pipeline !== shared.root ? `${step.pipeline}.` : prefix} />
+                  <Flow
+                    steps={steps}
+                    shared={shared}
+                    prefix={step.pipeline && step.pipeline !== shared.root ? `${step.pipeline}.` : prefix}
+                  />
                 </div>
               ))}
             </div>
@@ -68,7 +82,12 @@ function Step({ step, prefix, shared }: { step: OutlineStep; prefix: string; sha
   const did = stats?.steps.find((each) => each.step === prefix + id);
   const jobs = stats?.steps.find((each) => each.step === id)?.jobs ?? 0;
   const wait = stats?.waits.find((each) => each.step === prefix + id);
-  const what = [service ?? kinds[awaits ?? kind] ?? kind, pipeline, into && `→ ${into}`, conditional && '· conditional'];
+  const what = [
+    service ?? kinds[awaits ?? kind] ?? kind,
+    pipeline,
+    into && `→ ${into}`,
+    conditional && '· conditional',
+  ];
   const link = (status: string) => linkTo('jobs', { ...filter, step: id, status, children: true });
   return (
     <article className={`step ${id === busiest ? 'busiest' : ''}`} aria-label={id}>
@@ -77,7 +96,7 @@ function Step({ step, prefix, shared }: { step: OutlineStep; prefix: string; sha
         <span className="faint">{what.filter(Boolean).join(' ')}</span>
         {jobs > 0 && (
           <a className="here" href={link('running,paused')}>
-            {atLeast(jobs)} here
+            {atLeast(jobs)} at this step
           </a>
         )}
       </header>

@@ -38,17 +38,29 @@ export function Task({ job, task }: { job: JobReply; task: TaskReply }) {
         }}
       />
       <Tabs name="view" of={views} chosen={view} />
-      {view === 'changes' ? <Changes task={task} /> : view === 'document' ? <After task={task} /> : <Call task={task} />}
+      {view === 'changes' ? (
+        <Changes task={task} />
+      ) : view === 'document' ? (
+        <After task={task} />
+      ) : (
+        <Call task={task} />
+      )}
     </Card>
   );
 }
 
 function Call({ task }: { task: TaskReply }) {
-  const full = useApi<TaskReply>(path`jobs/${task.job}/tasks/${ownId(task)}`, { everyMs: !task.endedAt && 3000, version: task.status });
+  const full = useApi<TaskReply>(path`jobs/${task.job}/tasks/${ownId(task)}`, {
+    everyMs: !task.endedAt && 3000,
+    version: task.status,
+  });
   return (
     <Loaded from={full}>
       {({ request, progress, result, output, error }) => {
-        const replies = result === undefined ? { [request === undefined ? 'Output' : 'Reply']: output } : { Reply: result, Output: output };
+        const replies =
+          result === undefined
+            ? { [request === undefined ? 'Output' : 'Reply']: output }
+            : { Reply: result, Output: output };
         const parts = Object.entries({ Error: error, Request: request, Progress: progress, ...replies });
         const present = parts.filter(([, value]) => value !== undefined);
         if (present.length === 0) return <Empty title="No request and no reply">This step is {task.status}.</Empty>;

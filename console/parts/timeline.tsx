@@ -30,10 +30,21 @@ function TaskRow({ task, span, chosen }: { task: TaskReply; span: Span; chosen: 
   const { but } = usePlace();
   const [open, setOpen] = useState(false);
   const { step, attempt, index, superseded, reused, kind, status, scheduledAt, endedAt } = task;
-  const notes = [index !== undefined && `#${index}`, attempt > 1 && `attempt ${attempt}`, reused && 'cached', superseded && 'superseded'];
+  const notes = [
+    index !== undefined && `#${index}`,
+    attempt > 1 && `attempt ${attempt}`,
+    reused && 'cached',
+    superseded && 'superseded',
+  ];
   return (
     <li className={superseded && 'superseded'}>
-      <Row href={but({ task: ownId(task) })} {...{ chosen, status, span }} from={scheduledAt} to={endedAt} sentAt={task.startedAt}>
+      <Row
+        href={but({ task: ownId(task) })}
+        {...{ chosen, status, span }}
+        from={scheduledAt}
+        to={endedAt}
+        sentAt={task.startedAt}
+      >
         <b>{step}</b> <span className="faint">{notes.filter(Boolean).join(' · ')}</span>
       </Row>
       {kind === 'fan' && status !== 'skipped' && (
@@ -63,7 +74,9 @@ function Children({ task, span }: { task: TaskReply; span: Span }) {
             </Row>
           ))}
           <p className="more">
-            <a href={linkTo('jobs', filter)}>List {totalIsExact ? counted(total, 'job') : `over ${number(total)} jobs`}</a>
+            <a href={linkTo('jobs', filter)}>
+              List {totalIsExact ? counted(total, 'job') : `over ${number(total)} jobs`}
+            </a>
             {!!failed && (
               <a className="failed" href={linkTo('jobs', { ...filter, status: 'failed' })}>
                 {number(failed)} failed
@@ -91,7 +104,10 @@ interface RowProps {
 function Row({ href, chosen, status, span, from, sentAt = from, to, children }: RowProps) {
   const share = (at: string | undefined) =>
     at ? Math.min(100, (100 * (Date.parse(at) - span.from)) / (span.to - span.from || 1)) : 100;
-  const between = (start: string, end: string | undefined) => ({ left: `${share(start)}%`, width: `${share(end) - share(start)}%` });
+  const between = (start: string, end: string | undefined) => ({
+    left: `${share(start)}%`,
+    width: `${share(end) - share(start)}%`,
+  });
   return (
     <a className="row" href={href} aria-current={chosen}>
       <span className="label">{children}</span>

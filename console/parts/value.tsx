@@ -40,7 +40,14 @@ function Members({ of, at, rows, note }: { of: object; at: string; rows: number;
   return (
     <ul>
       {keys.slice(0, shown).map((key) => (
-        <Member key={key} name={key} value={(of as Record<string, Json>)[key] as Json} at={at + key} rows={rows / size} note={note} />
+        <Member
+          key={key}
+          name={key}
+          value={(of as Record<string, Json>)[key] as Json}
+          at={at + key}
+          rows={rows / size}
+          note={note}
+        />
       ))}
       {size > shown && (
         <li>

@@ -73,7 +73,11 @@ export async function drive(parts: Driving, options: RunOptions): Promise<Omit<S
   });
   const line = engine.lineOf(program);
   // The batch's own commits report a store that fails.
-  const recorder = new Recorder(store.database, () => [line], () => {});
+  const recorder = new Recorder(
+    store.database,
+    () => [line],
+    () => {},
+  );
   const collector = new Collector({ ...parts, batchId: batch.id, ledger, onResult: options.onResult });
 
   const onSignal = () => interrupt(bySignal);

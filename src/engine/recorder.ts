@@ -45,7 +45,8 @@ export class Recorder {
       const note = (step: string, measure: string, total: number) => {
         const key = `${measure} ${step}`;
         const amount = total - (stored.get(key) ?? 0);
-        if (amount > 0) amounts.push({ pipelineId: program.id, step, measure, amount, keep: () => stored.set(key, total) });
+        if (amount > 0)
+          amounts.push({ pipelineId: program.id, step, measure, amount, keep: () => stored.set(key, total) });
       };
       for (const [measure, total] of tally.jobs) note('', `${measure}`, total);
       for (const each of tally.steps) for (const measure of stepMeasures) note(each.step, measure, each[measure]);

@@ -60,7 +60,14 @@ export async function pipelineStats(hub: Hub, scope: Scope) {
   const newest = new Map(versions.map((each) => [JSON.stringify([each.tenant, each.name]), each]));
   const all = [...newest.values()].map(async ({ tenant, name }) => {
     const own = cells.filter((cell) => cell.tenant === tenant && cell.pipeline === name);
-    const jobs: Record<JobStatus, number> = { running: 0, paused: 0, completed: 0, dropped: 0, failed: 0, cancelled: 0 };
+    const jobs: Record<JobStatus, number> = {
+      running: 0,
+      paused: 0,
+      completed: 0,
+      dropped: 0,
+      failed: 0,
+      cancelled: 0,
+    };
     for (const cell of own) jobs[cell.status] += cell.jobs;
     const running = own.filter(({ status }) => status === 'running').map(({ pipelineId }) => pipelineId);
     const registered = versions.findLast((each) => each.tenant === tenant && each.name === name && each.version);

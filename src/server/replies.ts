@@ -186,9 +186,15 @@ export type DocumentReply = z.output<typeof documentAsOf>;
 export type FieldsReply = z.output<typeof fields>;
 export type MeReply = z.output<typeof me>;
 export type TokenReply = z.output<typeof token>;
-export type OutlineStep = z.output<typeof outlineStep>;
+/** Spelled out, as declarations keep only the first level of a schema that holds itself. */
+export type OutlineStep = Omit<z.output<typeof outlineStep>, 'branches'> & {
+  branches?: { name?: string; steps: OutlineStep[] }[];
+};
 export type PipelineSummary = z.output<typeof pipelineSummary>;
-export type PipelineReply = z.output<typeof pipeline>;
+export type PipelineReply = Omit<z.output<typeof pipeline>, 'steps' | 'onFailure'> & {
+  steps: OutlineStep[];
+  onFailure?: OutlineStep[];
+};
 export type BlobReply = z.output<typeof blob>;
 export type BatchReply = z.output<typeof batch>;
 export type BatchLine = z.output<typeof batchLine>;

@@ -1,5 +1,5 @@
-import { catalogSchema } from './schema/catalog.js';
 import { activitySchema } from './schema/activity.js';
+import { catalogSchema } from './schema/catalog.js';
 import { clusterSchema } from './schema/cluster.js';
 import { jobsSchema } from './schema/jobs.js';
 import { outboxSchema } from './schema/outbox.js';
