@@ -1,4 +1,5 @@
 import {
+  ApiError,
   type DocumentReply,
   type FieldsReply,
   type JobReply,
@@ -26,6 +27,9 @@ export function Job({ id }: { id: string }) {
   const job = useApi<JobReply>(path`jobs/${id}?tasks=0&valueSize=1B`, {
     everyMs: ({ endedAt }) => (endedAt ? 10_000 : 1000),
   });
+  if (job.error instanceof ApiError && job.error.status === 404) {
+    return <Empty title="There is no such job">It may belong to another tenant, or have passed its retention.</Empty>;
+  }
   return <Loaded from={job}>{(shown) => <JobPage job={shown} />}</Loaded>;
 }
 
@@ -67,6 +71,7 @@ function JobPage({ job }: { job: JobReply }) {
         <p className="banner failed">
           <span>
             <b>Failed{error.step && ` at ${error.step}`}</b> <code className="tag">{error.code}</code> {error.message}
+            {error.reply && <code className="faint"> {error.reply.slice(0, 300)}</code>}
             {job.version === undefined && ' To retry it, run the same command again.'}
           </span>
         </p>

@@ -46,9 +46,9 @@ function Service({ service }: { service: ServiceListing['services'][number] }) {
   const { name, addresses, paused, inFlight, limit, waiting, waitingFor, concurrency, rates } = service;
   const until = paused?.until && `${paused.by === 'outage' ? 'next try at' : 'until'} ${time(paused.until)}`;
   const why = paused
-    ? [pauses[paused.by], paused.reason, until].filter(Boolean).join(' · ')
+    ? [pauses[paused.by], until, paused.by !== 'retryAfter' && paused.reason].filter(Boolean).join(' · ')
     : waiting > 0 && waitingFor && `Calls wait for ${waitingFor}`;
-  const limits = rates.map(({ limit, per, of }) => `${number(limit)} ${of} per ${per}`);
+  const limits = rates.map(({ limit, per, of }) => `${number(limit)} ${of} per ${per.replace(/^1(?=[a-z])/, '')}`);
   const [tone, state] = paused
     ? paused.by === 'outage'
       ? ['failed', 'down']

@@ -94,7 +94,7 @@ export function Dialog(props: { title: string; onClose(): void; closer?: boolean
 export function Notices() {
   const last = useMutationState().at(-1);
   const text = last?.error ? sentence(last.error.message) : (last?.data as string | undefined);
-  const [dismissed, dismiss] = useState<number>();
+  const [dismissed, dismiss] = useState(0);
   const at = text ? last?.submittedAt : undefined;
   useEffect(() => {
     const timer = at === undefined ? undefined : setTimeout(() => dismiss(at), noticeMs);
@@ -102,7 +102,7 @@ export function Notices() {
   }, [at]);
   return (
     <div role="status" className="notices">
-      {text && dismissed !== at && <p className={last?.error ? 'failed' : 'completed'}>{text}</p>}
+      {at !== undefined && at > dismissed && <p className={last?.error ? 'failed' : 'completed'}>{text}</p>}
     </div>
   );
 }

@@ -14,6 +14,9 @@ interface Shared {
   root: string;
 }
 
+/** Fewer jobs at a step are just passing through. */
+const crowdMin = 5;
+
 const kinds: Record<string, string> = {
   forEach: 'for each',
   worker: 'worker',
@@ -33,7 +36,7 @@ export function Graph({ pipeline, stats, filter }: { pipeline: PipelineReply } &
     among.filter((step) => step[key]).sort((one, other) => (other[key] ?? 0) - (one[key] ?? 0))[0];
   const busiest = most(
     'jobs',
-    stats?.steps.filter(({ step }) => ids.has(step)),
+    stats?.steps.filter(({ step, jobs }) => ids.has(step) && jobs >= crowdMin),
   )?.step;
   const shared = { stats, filter, busiest, slowest: most('meanMs'), root: pipeline.name };
   return (
@@ -85,7 +88,7 @@ function Step({ step, prefix, shared }: { step: OutlineStep; prefix: string; sha
   const what = [
     service ?? kinds[awaits ?? kind] ?? kind,
     pipeline,
-    into && `→ ${into}`,
+    into && `→ ${into === '.' ? 'the document' : into}`,
     conditional && '· conditional',
   ];
   const link = (status: string) => linkTo('jobs', { ...filter, step: id, status, children: true });
@@ -95,8 +98,8 @@ function Step({ step, prefix, shared }: { step: OutlineStep; prefix: string; sha
         <b>{id}</b>
         <span className="faint">{what.filter(Boolean).join(' ')}</span>
         {jobs > 0 && (
-          <a className="here" href={link('running,paused')}>
-            {atLeast(jobs)} at this step
+          <a className="here" title="The jobs at this step" href={link('running,paused')}>
+            {atLeast(jobs)} now
           </a>
         )}
       </header>

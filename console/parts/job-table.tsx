@@ -21,6 +21,12 @@ export function JobTable({ jobs, tools }: { jobs: JobSummary[]; tools?: (job: Jo
         <tr key={job.id}>
           <td className="name">
             <JobLink id={job.id}>{job.externalId}</JobLink>
+            {job.position !== undefined && (
+              <span className="faint" title={`In batch ${job.batch}`}>
+                {' '}
+                #{job.position + 1}
+              </span>
+            )}
             {job.parent && <span className="faint"> child</span>}
           </td>
           <td>
@@ -31,8 +37,7 @@ export function JobTable({ jobs, tools }: { jobs: JobSummary[]; tools?: (job: Jo
           </td>
           <td>{job.step}</td>
           <td className="clipped" title={job.error?.message}>
-            <Labels of={job.labels} />
-            {job.error?.message}
+            {job.error?.message} <Labels of={job.labels} />
           </td>
           <td>
             <Time at={job.createdAt} />

@@ -30,6 +30,11 @@ function TaskRow({ task, span, chosen }: { task: TaskReply; span: Span; chosen: 
   const { but } = usePlace();
   const [open, setOpen] = useState(false);
   const { step, attempt, index, superseded, reused, kind, status, scheduledAt, endedAt } = task;
+  // A task is on record as running while it waits for its service, but the call's own time is known.
+  const sentAt =
+    endedAt && task.ms
+      ? new Date(Math.max(Date.parse(scheduledAt), Date.parse(endedAt) - task.ms)).toISOString()
+      : task.startedAt;
   const notes = [
     index !== undefined && `#${index}`,
     attempt > 1 && `attempt ${attempt}`,
@@ -43,7 +48,7 @@ function TaskRow({ task, span, chosen }: { task: TaskReply; span: Span; chosen: 
         {...{ chosen, status, span }}
         from={scheduledAt}
         to={endedAt}
-        sentAt={task.startedAt}
+        sentAt={sentAt}
       >
         <b>{step}</b> <span className="faint">{notes.filter(Boolean).join(' · ')}</span>
       </Row>

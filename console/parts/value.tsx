@@ -64,8 +64,8 @@ function Member(props: { name: string; value: Json; at: string; rows: number; no
   const { name, value, at, rows, note } = props;
   const size = Array.isArray(value) ? value.length : isObject(value) && !isBlob(value) ? Object.keys(value).length : 0;
   const [chosen, setOpen] = useState<boolean>();
-  const open = chosen ?? size < Math.min(rows, 12);
-  const key = <span className="key">{name.length > 200 ? `${name.slice(0, 200)}…` : name}</span>;
+  const open = chosen ?? size < Math.min(rows, Array.isArray(value) ? 12 : 30);
+  const key = <span className="key">{name.length > 200 ? `${name.slice(0, 200)}…` : name}:</span>;
   if (size === 0) {
     return (
       <li>
