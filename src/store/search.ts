@@ -110,8 +110,8 @@ export class Search {
     let left = totalMax + 1;
     for (let at = 0; at < this.sources.length && left > 0; at += sourcesPerQuery) {
       const selects = this.sources.slice(at, at + sourcesPerQuery).map(
-        ({ from, walk, checks }) => sql`SELECT j.pipeline_id, ${stepOfJob} AS step, j.error_code, j.error_message
-          FROM ${from} WHERE ${joined([...walk, ...checks], ' AND ')}`,
+        ({ from, where }) => sql`SELECT j.pipeline_id, ${stepOfJob} AS step, j.error_code, j.error_message
+          FROM ${from} WHERE ${joined(where, ' AND ')}`,
       );
       const rows = await this.database.all<CauseRow>(sql`
         SELECT pipeline_id AS "pipelineId", step, error_code AS code, min(error_message) AS message, count(*) AS jobs
