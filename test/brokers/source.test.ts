@@ -72,14 +72,12 @@ describeWith('kafka', 'a topic as a source', (address) => {
     const [topic, group] = [await kafka.topic(), freshName()];
     const hold = `import { existsSync } from 'node:fs';
       export default async () => { while (!existsSync('open')) await new Promise((go) => setTimeout(go, 100)); return 1; };`;
-    const server = await startServer({
+    const project = {
       ...configured({ kafka: { brokers: [address] }, limits: { backlog: 500 } }),
       'hold.mjs': hold,
-    });
-    await server.register('p', {
-      source: { kafka: { topic, group } },
-      steps: [{ id: 'hold', function: './hold.mjs#default' }],
-    });
+      'p.yaml': { source: { kafka: { topic, group } }, steps: [{ id: 'hold', function: './hold.mjs#default' }] },
+    };
+    const server = await startServer(project, { flags: ['--pipelines', '.'] });
     await kafka.publish(topic, documents(6000));
     await until(() => expect(server.running.stderr).toContain('limits.backlog'));
     expect((await jobsOf(server, 'p')).total).toBeLessThan(6000);
