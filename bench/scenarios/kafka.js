@@ -4,11 +4,11 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { Admin } from '@platformatic/kafka';
 import { Brokers } from '../../dist/index.js';
-import { addressVariable, startServer, stopAtExit, stopServer } from '../../scripts/services/servers.js';
 import { startChild } from '../harness/children.js';
+import { withKafka } from '../harness/kafka.js';
 import { startMeasuredNode } from '../harness/measure.js';
 import { main } from '../harness/millrace.js';
-import { atLeast, figure, quantity, skipped } from '../harness/report.js';
+import { atLeast, figure, quantity } from '../harness/report.js';
 import { withScratch } from '../harness/scratch.js';
 import { waitUntil } from '../harness/wait.js';
 import { documentOf } from '../workload/documents.js';
@@ -17,16 +17,8 @@ export const title = 'documents of 1 KB from a topic, through request and reply,
 
 const relayProgram = fileURLToPath(new URL('../peers/programs/kafka-relay.js', import.meta.url));
 
-export async function run({ scaled }) {
-  let address = process.env[addressVariable('kafka')];
-  let server;
-  try {
-    server = address ? undefined : await startServer('kafka', { onSpawn: stopAtExit });
-    address ??= server.url;
-  } catch (error) {
-    return [skipped('Kafka', `${error.message.split('\n')[0]} Try this scenario alone.`)];
-  }
-  try {
+export function run({ scaled }) {
+  return withKafka(async (address) => {
     const count = scaled(50_000);
     // The broker's compiler needs warming, or the first to run would lose.
     await measure(address, count, startRelay);
@@ -38,9 +30,7 @@ export async function run({ scaled }) {
       });
     const share = figure('millrace / relay', (bare.seconds / ours.seconds) * 100, '%', { target: atLeast(50) });
     return [rate('relay', bare), rate('millrace', ours), share];
-  } finally {
-    if (server) await stopServer(server);
-  }
+  });
 }
 
 function startRelay(address, name, folder) {
