@@ -164,7 +164,9 @@ test('granularity follows a review through its turns', async () => {
   expect((await mark('other')).code).toBe('GRANULARITY_NOT_FOUND');
   expect((await mark('reviewerInProgress')).status).toBe('FAILED');
   expect((await mark('manualEditingStartTime', as('u9', 'other'))).status).toBe('FAILED');
+  expect((await mark('manualEditingStartTime', { 'x-user-id': 'u9' })).status).toBe('FAILED');
   await Promise.all([mark('manualEditingStartTime'), mark('manualEditingStartTime')]);
+  expect((await mark('manualEditingStartTime', { 'x-user-id': 'u1' })).status).toBe('SUCCESS');
   for (const [name, currentStatus] of [
     ['manualEditingEndTime', 'manual_editing_completed'],
     ['reviewerInProgress', 'reviewer_in_progress'],

@@ -51,7 +51,8 @@ export async function callerOf(
   return { ...sender, reach: roles.some((each) => supervisorRoles.includes(each)) ? 'organisation' : 'user' };
 }
 
-/** Whether a job is of the caller's organisation. One from the early contract has none, and is its sender's. */
+/** Whether a job is of the caller's organisation. Where either has none, it must be the caller's own. */
 export function isNear({ reach, userID, orgID }: Caller, labels: Labels = {}): boolean {
-  return reach === 'all' || (labels.orgID ? labels.orgID === orgID : labels.userID === userID);
+  if (reach === 'all') return true;
+  return labels.orgID && orgID ? labels.orgID === orgID : userID !== '' && labels.userID === userID;
 }
