@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { until } from '../brokers/support.js';
 import { describeWith } from '../support/servers.js';
-import { as, startEdge } from './support.js';
+import { as, base, startEdge } from './support.js';
 
 const pair = (name) => ({
   source: { name: `${name}.en`, type: 'TEXT', locale: 'en' },
@@ -50,7 +50,10 @@ describeWith('kafka', 'the early contract', (address) => {
       job.history.map(
         ({ status, update: told, reply }) => status ?? (told ? `update ${told.taskID}` : `reply ${reply.taskID}`),
       ),
-    ).toEqual([...['STARTED', 'update t1', 'reply t1', 'reply t2', 'update t2', 'update t3', 'COMPLETED', 'reply t3']]);
+    ).toEqual([
+      ...['STARTED', 'INPROGRESS', 'update t1', 'reply t1', 'reply t2', 'update t2', 'update t3'],
+      ...['COMPLETED', 'reply t3'],
+    ]);
     await edge.strays(2);
 
     await edge.send('status', update(other, 't9', 'PROCESSED'));
@@ -75,7 +78,7 @@ describeWith('kafka', 'the early contract', (address) => {
     };
     const failure = { status: 'FAIL', output: undefined };
     await edge.send('status', update(jobID, 't1', 'TRANSFORMED', failure));
-    await until(async () => expect((await edge.job(jobID)).history).toHaveLength(3));
+    await until(async () => expect((await edge.job(jobID)).history).toHaveLength(4));
     await edge.send('status', update(jobID, 't2', 'TRANSFORMED', { ...failure, error }));
     const job = await edge.when(jobID, { status: 'FAILED', taskDetails: [{ status: 'SUCCESS' }, { status: 'FAIL' }] });
     expect(job.error).toEqual(error);
@@ -91,6 +94,45 @@ describeWith('kafka', 'the early contract', (address) => {
     expect(await edge.strays(1)).toEqual(['task shared is ambiguous: 2 jobs own it; there is no job nobody']);
     const statuses = await Promise.all(ids.map(async (id) => (await edge.job(id)).status));
     expect(statuses).toEqual(['INTERRUPTED', 'INTERRUPTED', 'INPROGRESS', 'INPROGRESS']);
+  });
+
+  test('interrupts by a task however many its job has had', async () => {
+    const { edge, ids } = await setUp(3);
+    const many = Array.from({ length: 40 }, (_, n) => update(ids[0], `t${n}`, 'INGESTED'));
+    await edge.send('status', ...many, update(ids[1], 't38', 'INGESTED'));
+    await until(async () => expect((await edge.job(ids[0])).taskDetails).toHaveLength(40));
+    await edge.when(ids[1], { state: 'INGESTED' });
+    await edge.send('interrupt', { taskIDs: ['t38'] });
+    expect(await edge.strays(1)).toEqual(['task t38 is ambiguous: 2 jobs own it']);
+    await edge.send('interrupt', { taskIDs: ['t0', 't39'] });
+    await edge.when(ids[0], { status: 'INTERRUPTED' });
+    await edge.strays(1);
+    expect((await edge.search({ statuses: ['INPROGRESS'] })).count).toBe(2);
+  });
+
+  test("spends one attempt on a task's failure, though its update and its reply both tell of it", async () => {
+    const edge = await startEdge(
+      address,
+      { WF: ['TRANSFORMER'] },
+      { overrides: { '*': { attempts: 2, delay: '1ms' } } },
+    );
+    const jobID = await edge.start('WF');
+    await edge.request(jobID, 0);
+    const failure = update(jobID, 't1', 'INGESTED', { status: 'FAIL', output: undefined });
+    await edge.send('status', failure);
+    await until(() => expect(edge.requests(jobID)).toHaveLength(2));
+    await edge.send('TRANSFORMER.out', failure);
+    expect(await edge.strays(1)).toEqual(['it was heard before']);
+    await edge.answer(jobID, 0);
+    await edge.when(jobID, { status: 'COMPLETED' });
+  });
+
+  test("keeps a job that names no sender from an organisation's callers", async () => {
+    const edge = await startEdge(address, { WF: ['TRANSFORMER'] });
+    await edge.send('initiate', { ...request, userDetails: undefined });
+    const count = async (headers) => (await edge.server.ok('GET', `${base}/v1/active-docs`, undefined, headers)).count;
+    await until(async () => expect(await count(as('root', 'org', 'SUPERADMIN'))).toBe(1));
+    expect(await count({ 'x-org-id': 'org' })).toBe(0);
   });
 
   test('leaves a failure for the sender of a request that it rejects, and reads on', async () => {

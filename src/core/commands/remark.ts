@@ -6,8 +6,11 @@ import type { Turn } from '../turn.js';
 export const labelsMax = 64;
 const signalsMax = 1000;
 
-/** What a message leaves on its job. The labels are left out where they would crowd out a person's. */
+/** What a message leaves on its job. Where its labels would crowd out a person's, `overflowLabel` stands for them. */
 export type Annotation = { note?: Json | undefined; id?: string | undefined; labels?: Labels | undefined };
+
+/** Its value is empty. It tells a search by label which jobs it must read instead. */
+export const overflowLabel = 'moreLabels';
 
 /** What can be said to a job whatever step it is at. With an `id`, saying it again changes nothing. */
 export type Remark =
@@ -42,6 +45,9 @@ export function refusesRepeat(turn: Turn, { id }: Annotation): boolean {
 export function annotate(turn: Turn, { note, id, labels }: Annotation): void {
   const at = turn.moment.now;
   if (note !== undefined) turn.emit({ type: 'noted', at, note, id });
-  if (labels && Object.keys(relabel(turn.job.labels, labels)).length <= labelsMax / 2)
-    turn.emit({ type: 'labelled', at, labels });
+  if (!labels) return;
+  const had = turn.job.labels ?? {};
+  if (Object.keys(relabel(had, labels)).length <= labelsMax / 2) turn.emit({ type: 'labelled', at, labels });
+  else if (had[overflowLabel] === undefined && Object.keys(had).length < labelsMax)
+    turn.emit({ type: 'labelled', at, labels: { [overflowLabel]: '' } });
 }

@@ -83,6 +83,8 @@ export function showJob({ job, events, version }: JobRecord, withHistory = false
   }
 }
 
+export const taskIDsOf = ({ events }: JobRecord) => entriesOf(events).flatMap(({ heard }) => taskOf(heard) ?? []);
+
 function reportedError(entries: Entry[], { code }: Failure): JsonObject | undefined {
   const last = code === 'ERROR_FROM_TOOL' ? entries.findLast(({ taken }) => taken) : undefined;
   return last && errorIn(last.heard);
@@ -134,16 +136,20 @@ function tasksOf(entries: Entry[]) {
 
 /** The job's own changes of status, and all that its workers have said. */
 function historyOf(entries: Entry[], events: readonly JobEvent[]): Json[] {
+  const first = events.find(({ type }) => type === 'scheduled');
   const changes = events.flatMap((event) => {
     const { type, at } = event;
     if (type === 'ended') return { at, status: statusNames[event.status] };
     if (type === 'created') return { at, status: 'STARTED' };
-    return type === 'reopened' || type === 'rewound' ? { at, status: 'INPROGRESS' } : [];
+    return event === first || type === 'reopened' || type === 'rewound' ? { at, status: 'INPROGRESS' } : [];
   });
   const said = entries.map(({ at, heard }) => ({ at, ...heard }));
   const [before, after] = [
     said.filter((_, index) => !entries[index]?.late),
     said.filter((_, index) => entries[index]?.late),
   ];
-  return [...changes.slice(0, 1), ...before, ...changes.slice(1), ...after].sort((one, other) => one.at - other.at);
+  const opening = first ? 2 : 1;
+  return [...changes.slice(0, opening), ...before, ...changes.slice(opening), ...after].sort(
+    (one, other) => one.at - other.at,
+  );
 }

@@ -1,8 +1,9 @@
 import { hash } from 'node:crypto';
 import { type Incoming, jsonOf } from '../../brokers/message.js';
+import { overflowLabel } from '../../core/commands/remark.js';
 import type { Message } from '../../engine/message.js';
 import type { Version } from '../../hub/pipelines.js';
-import { searchJobs } from '../../hub/search.js';
+import { allJobs, type Criteria, searchJobs } from '../../hub/search.js';
 import type { Routed } from '../../server/brokers/listener.js';
 import { excerpt } from '../../value/excerpt.js';
 import { Fault } from '../../value/fault.js';
@@ -12,6 +13,7 @@ import { toText } from '../../value/stringify.js';
 import { type Manager, mapInWaves, type Runnable, taskLabel, tenants } from './manager.js';
 import { errorIn, filesOfPair, type Heard, isFailure, isFinal, messageIn, taskOf } from './messages.js';
 import { dialect } from './plan/compile.js';
+import { taskIDsOf } from './record.js';
 import { validateEarlyRequest } from './validate.js';
 
 export function objectOf(incoming: Incoming): JsonObject {
@@ -53,11 +55,13 @@ export async function interrupt(manager: Manager, message: JsonObject): Promise<
   if (!Array.isArray(jobIDs) || !Array.isArray(taskIDs) || jobIDs.length + taskIDs.length === 0)
     return { stray: 'an interrupt needs a list of jobIDs or of taskIDs' };
   // All owners are found first, as stopping one would hide that a task has two.
+  const unlabelled = taskIDs.length > 0 ? await unlabelledOwners(manager) : undefined;
   const byTask = await mapInWaves([...new Set(taskIDs)], async (taskID) => {
-    const labels = [{ name: taskLabel(toText(taskID)), values: [''] }];
-    const criteria = { tenants, dialect, labels, statuses: ['running', 'paused'] as const };
-    const { jobs, total } = await searchJobs(manager.hub, criteria, { limit: 1 });
-    if (total === 1) return { key: jobs[0]?.id };
+    const label = taskLabel(toText(taskID));
+    const labelled = await searchJobs(manager.hub, unfinishedWith(label), { limit: 1 });
+    const others = unlabelled?.get(label) ?? [];
+    const total = labelled.total + others.length;
+    if (total === 1) return { key: labelled.jobs[0]?.id ?? others[0] };
     return {
       trouble: `task ${shown(taskID)} ${total ? `is ambiguous: ${total} jobs own it` : 'is in no unfinished job'}`,
     };
@@ -71,6 +75,24 @@ export async function interrupt(manager: Manager, message: JsonObject): Promise<
   await mapInWaves([...new Set(found.flatMap(({ key }) => key ?? []))], (key) => manager.interrupt(key));
   const troubles = found.flatMap(({ trouble }) => trouble ?? []);
   return troubles.length > 0 ? { stray: troubles.join('; ') } : undefined;
+}
+
+function unfinishedWith(label: string): Criteria {
+  return { tenants, dialect, labels: [{ name: label, values: [''] }], statuses: ['running', 'paused'] };
+}
+
+/** By a task's label, the unfinished jobs that own it and had no room for that label. */
+async function unlabelledOwners({ hub }: Manager): Promise<Map<string, string[]>> {
+  const owners = new Map<string, string[]>();
+  for await (const rows of allJobs(hub, unfinishedWith(overflowLabel), 100)) {
+    for (const record of await Promise.all(rows.map(({ key }) => hub.reader.read(key, tenants)))) {
+      if (!record) continue;
+      const { key, labels = {} } = record.job;
+      for (const label of new Set(taskIDsOf(record).map(taskLabel)))
+        if (labels[label] === undefined) owners.set(label, [...(owners.get(label) ?? []), key]);
+    }
+  }
+  return owners;
 }
 
 /** A message on a tool's output topic. One worker puts its bare error object there. */
@@ -93,8 +115,9 @@ export async function routeHeard(manager: Manager, heard: Heard, incoming: Incom
   if (!failed && !isKept) return { job, message: { type: 'reply', to: {}, body: heard, annotation: { labels } } };
 
   const id = hash('sha1', `${incoming.channel} ${incoming.value}`, 'base64url');
-  const errorID = failed ? errorIn(heard)?.errorID : undefined;
-  const annotation = { note: heard, labels, id: errorID ? hash('sha1', toText(errorID), 'base64url') : id };
+  // One failure may be told on several topics, and must use up one attempt.
+  const failure = failed ? errorIn(heard)?.errorID || (task && taskLabel(task)) : undefined;
+  const annotation = { note: heard, labels, id: failure ? hash('sha1', toText(failure), 'base64url') : id };
   const messages: Message[] = [];
   if (failed || heard.reply || isFinal(heard)) messages.push({ type: 'reply', to: {}, body: heard, annotation });
   if (heard.update || !failed) messages.push({ type: 'note', note: heard, labels, id });
