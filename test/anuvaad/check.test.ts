@@ -2,7 +2,11 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
+import { freshName, kafkaAt, until } from '../brokers/support.js';
 import { createProject } from '../support/project.js';
+import { startServer } from '../support/serve.js';
+import { describeWith } from '../support/servers.js';
+import { base, clientOf, pdf } from './support.js';
 
 const samples =
   process.env.ANUVAAD_SAMPLES ?? fileURLToPath(new URL('../../../shared/samples/anuvaad', import.meta.url));
@@ -46,4 +50,39 @@ test.skipIf(!existsSync(samples))("upstream's own files load, with every workflo
   const { code, stdout, stderr } = await createProject().millrace(['check', ...files], { env });
   expect([code, stderr]).toEqual([0, expect.stringMatching(/^[^\n]*line 216: a key stands twice[^\n]*\n$/)]);
   expect(stdout.match(/ok, .*/g)).toEqual(['ok, 6 workflows', 'ok, 27 workflows', 'ok, 23 tools', 'ok, 36 workflows']);
+});
+
+// Their SYNC tools name real hosts, so only a workflow on Kafka is run.
+describeWith('kafka', "upstream's own files", (address) => {
+  test.skipIf(!existsSync(samples)).for([
+    ['config-bd', undefined],
+    ['config-prod', undefined],
+    ['workflow-config-users', 'tool-config-users'],
+  ])('are served, and most of their topics need not exist: %s', async ([flows, kit]) => {
+    const textOf = (name) => readFileSync(join(samples, `etl-wf-manager-${name}.yml`), 'utf8');
+    const files = { 'workflows.yml': textOf(flows), ...(kit && { 'tools.yml': textOf(kit) }) };
+    const prefix = freshName();
+    const variables =
+      Object.values(files)
+        .join()
+        .match(/KAFKA_\w+/g) ?? [];
+    const env = Object.fromEntries(variables.map((name) => [name, `${prefix}.${name}`]));
+    const kafka = kafkaAt(address);
+    const [input, output] = ['INPUT', 'OUTPUT'].map((end) => env[`KAFKA_ANUVAAD_DP_TOOLS_FC_${end}`]);
+    if (kit) await Promise.all([input, output].map((name) => kafka.topic({ name })));
+    const anuvaad = { workflows: 'workflows.yml', tools: kit && 'tools.yml', trustGateway: true };
+    const server = await startServer(
+      { ...files, 'millrace.yaml': { kafka: kafka.settings, edges: { anuvaad } } },
+      { env: { ...env, KAFKA_ANUVAAD_ETL_WF_CONSUMER_GRP: prefix } },
+    );
+    const { workflowCodes } = await server.ok('GET', `${base}/v1/workflow/configs/search`);
+    expect(new Set(Object.values(workflowCodes).map(({ disabled }) => disabled))).toEqual(new Set([undefined]));
+    if (!kit) return;
+    const { post, when } = clientOf(server);
+    const requests = kafka.read(input);
+    const { jobID } = (await post('async/initiate', { workflowCode: 'WF_A_FC', files: [pdf] })).body;
+    await until(() => expect(requests.values()).toHaveLength(1));
+    await kafka.publish(output, [JSON.stringify({ jobID, stepOrder: 0, status: 'SUCCESS', output: [] })]);
+    await when(jobID, { status: 'COMPLETED' });
+  });
 });

@@ -31,7 +31,7 @@ export function clientOf(server) {
 }
 
 /** A server with workflows given as lists of tools, on topics of their own. The test plays the workers. */
-export async function startEdge(address, flows, settings = {}) {
+export async function startEdge(address, flows, settings = {}, options = {}) {
   const kafka = kafkaAt(address);
   const name = freshName();
   const tools = [...new Set(Object.values(flows).flat())];
@@ -50,7 +50,7 @@ export async function startEdge(address, flows, settings = {}) {
   const anuvaad = { workflows: 'workflows.yml', trustGateway: true, group: name, topics, ...settings };
   const server = await startServer(
     { 'millrace.yaml': { edges: { anuvaad } }, 'workflows.yml': fileOf(flows) },
-    { env: { KAFKA_BOOTSTRAP_SERVER_HOST: address } },
+    { ...options, env: { KAFKA_BOOTSTRAP_SERVER_HOST: address } },
   );
   const inputs = kafka.read(tools.map((tool) => `${name}.${tool}.in`));
   const client = clientOf(server);
