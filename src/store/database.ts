@@ -41,6 +41,8 @@ export interface Database extends Sql {
   /** Tells the other nodes that there may be something new. */
   ring(bell: string): void;
   blobsOf(tenant: string): Promise<BlobStore>;
+  /** Tells this store from a copy of it, which has the same secret. */
+  fingerprint(): Promise<string>;
   /** Gives free space back to the system. */
   shrink(): Promise<void>;
   close(): Promise<void>;

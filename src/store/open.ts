@@ -28,7 +28,7 @@ export async function openStore(settings: StoreSettings, lock: LockOptions): Pro
   const database = await openDatabase(settings, lock);
   if (!settings.bucket) return database;
   try {
-    database.blobsOf = await (await import('./s3-blobs.js')).openBucket(settings.bucket, database);
+    database.blobsOf = await (await import('./s3-blobs.js')).openBucket(settings.bucket, database, settings.onNotice);
     return database;
   } catch (error) {
     await database.close();

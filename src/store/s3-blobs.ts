@@ -21,30 +21,63 @@ export interface BucketSettings extends S3Settings {
 }
 
 /** Gives the way to each tenant's blobs in a bucket. */
-export async function openBucket(settings: BucketSettings, database: Database): Promise<Database['blobsOf']> {
+export async function openBucket(
+  settings: BucketSettings,
+  database: Database,
+  onNotice?: (message: string) => void,
+): Promise<Database['blobsOf']> {
   const { bucket, prefix = '' } = settings;
   const requestHandler = { connectionTimeout: 10_000, socketTimeout: 60_000 };
   const client = await connectS3(settings, { maxAttempts: 6, requestHandler });
-  await client.send(new s3.ListObjectsV2Command({ Bucket: bucket, Prefix: prefix, MaxKeys: 1 })).catch((error) => {
+  // By the store's secret, so that stores which share a bucket do not sweep each other's blobs.
+  const named = (what: string) =>
+    prefix + createHmac('sha256', database.secret).update(what).digest('hex').slice(0, 32);
+  const deed = { Bucket: bucket, Key: `${named('owner')}.owner` };
+  const fingerprint = await database.fingerprint();
+  const owns = () => claim(client, deed, fingerprint);
+  const owned = await owns().catch((error) => {
     throw new StoreError(`cannot use the bucket ${bucket} for blobs: ${messageOf(error) || error.code}`);
   });
+  if (!owned) {
+    onNotice?.(
+      `this store is a copy, so it deletes no blob in ${bucket}; if it has taken the original's place, delete ${deed.Key} there`,
+    );
+  }
   const ownBlobsOf = database.blobsOf.bind(database);
-  return async (tenant) => {
-    // By the store's secret, so that stores which share a bucket do not sweep each other's blobs.
-    const folder = createHmac('sha256', database.secret).update(`blobs of ${tenant}`).digest('hex').slice(0, 32);
-    return new S3Blobs(client, bucket, `${prefix}${folder}/`, await ownBlobsOf(tenant));
-  };
+  return async (tenant) =>
+    new S3Blobs(client, bucket, `${named(`blobs of ${tenant}`)}/`, await ownBlobsOf(tenant), owns);
+}
+
+/** Whether the deed names this store. Where there is none, it is made out to this one. */
+async function claim(
+  client: s3.S3Client,
+  deed: { Bucket: string; Key: string },
+  fingerprint: string,
+): Promise<boolean> {
+  try {
+    return (await (await client.send(new s3.GetObjectCommand(deed))).Body?.transformToString()) === fingerprint;
+  } catch (error) {
+    if (!(error instanceof s3.NoSuchKey)) throw error;
+  }
+  // Some servers would make a missing bucket at the first write.
+  await client.send(new s3.HeadBucketCommand({ Bucket: deed.Bucket }));
+  await client.send(new s3.PutObjectCommand({ ...deed, Body: fingerprint }));
+  return true;
 }
 
 class S3Blobs implements BlobStore {
   readonly scratch: string;
 
-  /** @param earlier The store's own blobs, from before there was a bucket. */
+  /**
+   * @param earlier The store's own blobs, from before there was a bucket.
+   * @param owns A copy of a store does not know which blobs the original uses, so it must delete none.
+   */
   constructor(
     private readonly client: s3.S3Client,
     private readonly bucket: string,
     private readonly prefix: string,
     private readonly earlier: BlobStore,
+    private readonly owns: () => Promise<boolean>,
   ) {
     this.scratch = earlier.scratch;
   }
@@ -74,6 +107,8 @@ class S3Blobs implements BlobStore {
 
   async keepOnly(inUse: (key: string) => boolean | Promise<boolean>, spareFrom = Infinity): Promise<void> {
     const { client, bucket, prefix } = this;
+    await this.earlier.keepOnly(inUse, spareFrom === Infinity ? undefined : spareFrom);
+    if (!(await this.owns())) return;
     const isOld = (stored: Date | undefined) => stored !== undefined && stored.getTime() + timeGrainMs <= spareFrom;
     for await (const page of s3.paginateListObjectsV2({ client }, { Bucket: bucket, Prefix: prefix })) {
       for (const { Key = '', LastModified } of page.Contents ?? []) {
@@ -84,7 +119,6 @@ class S3Blobs implements BlobStore {
           await client.send(new s3.DeleteObjectCommand(this.#place(key)));
       }
     }
-    await this.earlier.keepOnly(inUse, spareFrom === Infinity ? undefined : spareFrom);
   }
 
   async *#read(key: string, range?: ByteRange): AsyncGenerator<Uint8Array> {

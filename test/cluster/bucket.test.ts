@@ -6,7 +6,8 @@ import { describeWith } from '../support/servers.js';
 describeWith('s3', "the config's bucket", (endpoint) => {
   test('serves run and clean as it does the server', async () => {
     const bucket = await createBucket(endpoint);
-    const objects = async () => (await (await fetch(`${endpoint}/${bucket}?list-type=2`)).text()).match(/<Key>/g) ?? [];
+    const objects = async () =>
+      (await (await fetch(`${endpoint}/${bucket}?list-type=2`)).text()).match(/<Key>[^<]*[\da-f]{64}</g) ?? [];
     const server = await startServer({
       'millrace.yaml': { blobs: { url: `s3://${bucket}`, endpoint, ...credentials } },
       'pipeline.yaml': { steps: [{ id: 'a', set: 1, into: 'a' }] },

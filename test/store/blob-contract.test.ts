@@ -1,7 +1,9 @@
 import { hash, randomBytes, randomUUID } from 'node:crypto';
 import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { putStream } from '../../src/store/blobs.js';
+import { backUp } from '../../src/store/sqlite/backup.js';
 import { createBucket, credentials } from '../support/bucket.js';
 import { startServer } from '../support/serve.js';
 import { describeWith } from '../support/servers.js';
@@ -110,6 +112,20 @@ describeWith('s3', 'blobs in S3', (endpoint) => {
     await before.database.close();
     const { blobs } = await open(await settings(), before.folder);
     expect(`${await bytesOf((await blobs.open(key)).read())}`).toBe('early');
+  });
+
+  test("a copy of the store reads the original's blobs and deletes none", async () => {
+    const bucket = await settings();
+    const original = await open(bucket);
+    const copied = join(scratchFolder(), 'copy');
+    await backUp(original.folder, copied);
+    const key = await original.blobs.put(Buffer.from('later'));
+    const notices = [];
+    const copy = await open({ ...bucket, onNotice: (notice) => notices.push(notice) }, copied);
+    await copy.blobs.keepOnly(() => false);
+    expect([(await copy.blobs.open(key)).size, notices]).toEqual([5, [expect.stringContaining('is a copy')]]);
+    await original.blobs.keepOnly(() => false);
+    await expect(copy.blobs.open(key)).rejects.toThrow('not in the bucket');
   });
 
   test('a server starts on its bucket with nothing but JSON in its log, and refuses one that is not there', async () => {

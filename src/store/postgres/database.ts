@@ -182,6 +182,13 @@ class PostgresDatabase implements Database {
     return new DatabaseBlobs(this, tenant, join(this.settings.data, 'partial', hash('sha256', tenant).slice(0, 32)));
   }
 
+  async fingerprint(): Promise<string> {
+    const [row] = await this.all<{ id: string }>(
+      sql`SELECT current_database() || ' ' || CAST('jobs' AS regclass)::oid AS id`,
+    );
+    return row?.id ?? '';
+  }
+
   /** PostgreSQL uses freed space again by itself. */
   async shrink(): Promise<void> {}
 

@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { type FileHandle, mkdir, open } from 'node:fs/promises';
+import { type FileHandle, mkdir, open, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import type Sqlite from 'better-sqlite3';
 import type { BlobStore } from '../blobs.js';
@@ -132,6 +132,11 @@ class SqliteDatabase implements Database {
   async blobsOf(tenant: string): Promise<BlobStore> {
     const own = tenant === defaultTenant ? [] : ['tenants', hash('sha256', tenant).slice(0, 32)];
     return FileBlobs.open(join(this.folder, 'blobs', ...own));
+  }
+
+  async fingerprint(): Promise<string> {
+    const { ino, birthtimeNs } = await stat(this.file.name, { bigint: true });
+    return `${ino} ${birthtimeNs}`;
   }
 
   async shrink(): Promise<void> {
