@@ -11,12 +11,12 @@ import {
   useApi,
   withQuery,
 } from '../api.js';
-import { atLeast, number, sentence, time } from '../format.js';
+import { atLeast, sentence, time } from '../format.js';
 import { Action } from '../parts/action.js';
 import { ActivityCharts, useWindow, WindowTabs } from '../parts/activity.js';
 import { Card, Count, Empty, Heading, Loaded, PipelineLink, Progress, Table, Tabs } from '../parts/basics.js';
 import { Failures } from '../parts/failures.js';
-import { Graph } from '../parts/graph.js';
+import { Graph, waitsIn } from '../parts/graph.js';
 import { go, linkTo, usePlace } from '../place.js';
 
 type Counted = StatsReplies['pipelines']['pipelines'][number];
@@ -96,7 +96,7 @@ function PipelinePage({ counted: { name, version: newest, backlog } }: { counted
   const view = get('view') ?? 'graph';
   const waits = [
     ...(backlog > 0 && !version ? [{ step: undefined, reason: 'room to start', count: backlog }] : []),
-    ...(stats?.waits ?? []),
+    ...(stats && definition.data ? waitsIn(definition.data, stats) : []),
   ];
   return (
     <>
@@ -140,7 +140,7 @@ function PipelinePage({ counted: { name, version: newest, backlog } }: { counted
               <Table heads={['#Tasks', 'Step', 'Waiting for']}>
                 {waits.slice(0, 12).map(({ step, reason, count }) => (
                   <tr key={`${step} ${reason}`}>
-                    <td className="number">{step ? number(count) : atLeast(count)}</td>
+                    <td className="number">{atLeast(count)}</td>
                     <td>{step ?? '–'}</td>
                     <td className="clipped" title={reason}>
                       {reason}

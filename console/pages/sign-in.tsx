@@ -24,7 +24,14 @@ export function SignIn({ refusal }: { refusal: ApiError }) {
       <form action={signIn}>
         <label>
           Token
-          <input name="token" type="password" required pattern="\s*[!-~]+\s*" ref={(input) => input?.focus()} />
+          <input
+            name="token"
+            type="password"
+            autoComplete="off"
+            required
+            pattern="\s*[!-~]+\s*"
+            ref={(input) => input?.focus()}
+          />
         </label>
         {sessionStorage.getItem('token') && (
           <p className="banner failed" role="alert">

@@ -1,5 +1,5 @@
 import type { OutlineStep, PipelineReply, Query, StatsReplies } from '../api.js';
-import { atLeast, duration, number } from '../format.js';
+import { atLeast, duration, number, sum } from '../format.js';
 import { linkTo } from '../place.js';
 
 type Stats = StatsReplies['steps'];
@@ -24,14 +24,28 @@ const kinds: Record<string, string> = {
   signal: 'awaits a signal',
 };
 
+function allOf(steps: OutlineStep[]): OutlineStep[] {
+  return steps.flatMap((step) => [step, ...(step.branches ?? []).flatMap((branch) => allOf(branch.steps))]);
+}
+
+/** The server gives reasons for the jobs in its memory. Those that have left it wait for what their step awaits. */
+export function waitsIn({ steps }: PipelineReply, stats: Stats): Stats['waits'] {
+  const parked = allOf(steps).flatMap(({ id: step, kind, awaits }) => {
+    const reason = awaits ? `a ${awaits}` : kind === 'wait' && 'its time';
+    const jobs = stats.steps.find((each) => each.step === step)?.jobs ?? 0;
+    const otherwise = sum(stats.waits.map((wait) => (wait.step === step && wait.reason !== reason ? wait.count : 0)));
+    return reason && jobs > otherwise ? { step, reason, count: jobs - otherwise } : [];
+  });
+  const held = stats.waits.filter(
+    (wait) => !parked.some(({ step, reason }) => step === wait.step && reason === wait.reason),
+  );
+  return [...held, ...parked].sort((one, other) => other.count - one.count);
+}
+
 /** The steps from top to bottom, with branches side by side. It is lists within lists, so a screen reader can follow it. */
 export function Graph({ pipeline, stats, filter }: { pipeline: PipelineReply } & Pick<Shared, 'stats' | 'filter'>) {
   // Jobs also stand at the steps that hold others and at waits, but those are no bottleneck.
-  const actions = (steps: OutlineStep[]): string[] =>
-    steps.flatMap(({ id, kind, branches = [] }) =>
-      kind === 'action' ? id : branches.flatMap((each) => actions(each.steps)),
-    );
-  const ids = new Set(actions(pipeline.steps));
+  const ids = new Set(allOf(pipeline.steps).flatMap(({ id, kind }) => (kind === 'action' ? id : [])));
   const most = (key: 'jobs' | 'meanMs', among = stats?.steps ?? []) =>
     among.filter((step) => step[key]).sort((one, other) => (other[key] ?? 0) - (one[key] ?? 0))[0];
   const busiest = most(
