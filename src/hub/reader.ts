@@ -12,6 +12,9 @@ import { MissingJob, type StoredJob } from '../store/journal.js';
 import type { SqlJournal } from '../store/sql-journal.js';
 import type { Pipelines, Version } from './pipelines.js';
 
+const keptEventsMin = 5000;
+const keptMs = 30_000;
+
 /** A job as its journal shows it. */
 export interface JobRecord {
   id: number;
@@ -34,6 +37,9 @@ interface Start {
 
 /** Reads jobs from the store, so what it gives is never stale and needs no engine. */
 export class Reader {
+  /** The last long job that was read. Whoever looks into one asks many questions of it in a row. */
+  #kept: { record: JobRecord; commits: number; expiry: NodeJS.Timeout } | undefined;
+
   constructor(
     private readonly journal: SqlJournal,
     private readonly pipelines: Pipelines,
@@ -42,6 +48,11 @@ export class Reader {
   /** @param tenants Whose jobs the caller may see; anyone's if absent. */
   async read(key: string, tenants?: readonly string[]): Promise<JobRecord | undefined> {
     const id = idOfKey(key);
+    const kept = this.#kept;
+    if (kept?.record.job.key === key && kept.commits === (await this.journal.versionOf(kept.record.id))) {
+      if (kept === this.#kept) kept.expiry.refresh();
+      return tenants?.includes(kept.record.version.tenant) === false ? undefined : kept.record;
+    }
     try {
       const stored = id === undefined ? undefined : await this.journal.load(id);
       const created = stored?.events[0];
@@ -50,7 +61,9 @@ export class Reader {
       if (tenants?.includes(version.tenant) === false) return undefined;
       const { origin, plan, parent } = await this.#startOf(stored, version);
       const planAt = origin ? () => plan : await this.#plansOf(stored.events, plan);
-      return recordOf({ ...stored, job: restoreJob(stored.events, origin), version, parent }, planAt, origin);
+      const record = recordOf({ ...stored, job: restoreJob(stored.events, origin), version, parent }, planAt, origin);
+      if (stored.events.length >= keptEventsMin) this.#keep(record, stored.version);
+      return record;
     } catch (error) {
       if (error instanceof MissingJob) return undefined;
       throw error;
@@ -84,6 +97,14 @@ export class Reader {
     const { batchId, position } = placement;
     const version = family.line.program as Version;
     return recordOf({ id, job, events: log, version, batchId, position, parent: undefined }, () => plan);
+  }
+
+  #keep(record: JobRecord, commits: number): void {
+    clearTimeout(this.#kept?.expiry);
+    const expiry = setTimeout(() => {
+      this.#kept = undefined;
+    }, keptMs).unref();
+    this.#kept = { record, commits, expiry };
   }
 
   /** A child starts from its parent as that stood when it fanned out, and later events need not be read. */

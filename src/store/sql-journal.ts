@@ -93,6 +93,14 @@ export class SqlJournal implements Journal {
     return job;
   }
 
+  /** How many commits a job has had, unless it is gone. */
+  async versionOf(id: number): Promise<number | undefined> {
+    const [row] = await this.database.all<{ version: number }>(
+      sql`SELECT version FROM journal WHERE job_id = ${id} ORDER BY version DESC LIMIT 1`,
+    );
+    return row?.version;
+  }
+
   /** Leaves out the jobs that are not there. With `versionMax`, only each job's first so many commits. */
   async loadMany(ids: number[], versionMax?: number): Promise<Map<number, StoredJob>> {
     const entries = await this.database.all<Entry>(readQueries.entries(ids, versionMax));

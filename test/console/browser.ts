@@ -8,6 +8,7 @@ let browser: Browser;
 
 export function describeInBrowser(title, define) {
   if (noChromium && process.env.CI === 'true') throw new Error(noChromium);
+  if (noChromium) process.stderr.write(`SKIPPED: ${title}: ${noChromium}\n`);
   describe.skipIf(noChromium)(title, () => {
     beforeAll(async () => {
       browser = await launchChromium();

@@ -96,7 +96,7 @@ describeInBrowser("the console's pages", () => {
     await textOf(page.locator('h1')).toBe('Job r-17');
 
     await link(page, 'hold').click();
-    await textOf(row(card(page, 'Waiting now'), 'ask')).toBe('1 ask a signal');
+    await textOf(row(card(page, 'Waiting now'), 'signal')).toBe('1 ask a signal');
     await link(page, 'Approvals').click();
     await confirm(page, 'Reject', row(page, 'r-17'));
     await textOf(page.locator('main')).toContain('No job awaits an answer');

@@ -113,6 +113,19 @@ test('a job that has no room says so, and is counted as backlog', async () => {
   );
 });
 
+test('a long job that is read again and again is never stale, and stays with its tenant', async () => {
+  const { server, as } = await startGuarded();
+  await server.register('wide', {
+    steps: [{ id: 'each', forEach: { in: '${doc.items}', steps: [{ id: 'item', set: 1 }] } }],
+  });
+  const { id } = await server.submit('wide', { items: numbered(3000) }, '?wait=60s&tasks=0');
+  const first = await server.job(id);
+  expect(await server.job(id)).toEqual(first);
+  expect((await (await as('read', 'north')).call('GET', `/v1/jobs/${id}`)).status).toBe(404);
+  await server.ok('PATCH', `/v1/jobs/${id}/labels`, { seen: 'yes' });
+  expect(await server.job(id)).toEqual({ ...first, labels: { seen: 'yes' } });
+});
+
 test("the console's files need no token, and come under a strict policy", async () => {
   const { server } = await startGuarded();
   const page = await fetch(`${server.url}/`);
