@@ -39,6 +39,20 @@ export function isText(head: Buffer): boolean {
   return (start.match(/[\0-\x08\x0e-\x1a\x1c-\x1f]/g)?.length ?? 0) <= start.length / 32;
 }
 
+export function isEncoding(label: string): boolean {
+  try {
+    return Boolean(new TextDecoder(label));
+  } catch {
+    return false;
+  }
+}
+
+/** The encoding that a file is said to have, in a field or in its type, if that is a known one other than UTF-8. */
+export function charsetOf(file: { charset?: string | undefined; mediaType?: string | undefined }): string | undefined {
+  const label = (file.charset ?? /;\s*charset="?([\w-]+)/i.exec(file.mediaType ?? '')?.[1])?.toLowerCase();
+  return label && !/^(?:utf-?8|(?:us-)?ascii)$/.test(label) && isEncoding(label) ? label : undefined;
+}
+
 /** The start of a text, whatever its bytes. */
 export function textOf(head: Buffer, encoding?: string): string {
   return new TextDecoder(markedEncoding(head) ?? encoding).decode(head, { stream: true });
@@ -49,7 +63,8 @@ export function textOf(head: Buffer, encoding?: string): string {
  * @param declared Such as a server's `Content-Type`.
  */
 export async function mediaTypeOf(head: Buffer, name: string | undefined, declared?: string): Promise<string> {
-  const said = declared && !/^(?:text\/plain|\w+\/octet-stream)$/i.test(declared) ? declared.toLowerCase() : undefined;
+  const bare = declared?.split(';', 1)[0]?.trim().toLowerCase();
+  const said = bare && !/^(?:text\/plain|\w+\/octet-stream)$/.test(bare) ? bare : undefined;
   const extension = extensionOf(name);
   if (isText(head)) {
     // Windows gives CSV files the type of a spreadsheet.

@@ -6,7 +6,7 @@ import { pipeline } from 'node:stream/promises';
 import { getMember, isObject, type Json } from '../value/json.js';
 
 /** Bytes in a document. */
-export type BlobRef = { $blob: string; size: number; mediaType: string; name?: string };
+export type BlobRef = { $blob: string; size: number; mediaType: string; name?: string; charset?: string };
 
 /** From `start` up to, and not including, `end`. Both lie within the blob, and `start` is the smaller. */
 export interface ByteRange {

@@ -234,3 +234,27 @@ test('a file that is still packed keeps its name', async () => {
   const { results } = await fetchEach([`${stub.url}/a.csv.gz`], {}, { allow: [hostOf(stub)] });
   expect(results).toMatchObject([{ name: 'a.csv.gz', mediaType: 'application/gzip' }]);
 });
+
+test('the charset that only Content-Type names reaches extract and inspect', async () => {
+  const served = (text, type, encoding) => reply(200, Buffer.from(text, encoding), { 'content-type': type });
+  const files = {
+    '/page': served('<p>café', 'text/html; charset="ISO-8859-1"', 'latin1'),
+    '/table': served('name\ncafé\n', 'text/csv;charset=windows-1252', 'latin1'),
+    '/unknown': served('<p>café', 'text/html; charset=none', 'utf8'),
+  };
+  const stub = await startStub(({ path }) => files[path]);
+  const file = '${steps.step0}';
+  const { results } = await runSteps(
+    [
+      ...[{ fetch: { url: '${doc.url}' } }, { extract: { file } }, { inspect: { file } }],
+      { set: '${[steps.step0.mediaType, steps.step1.text, steps.step2.sample ?? null]}' },
+    ],
+    { documents: Object.keys(files).map((path) => ({ url: stub.url + path })) },
+    { allow: [hostOf(stub)] },
+  );
+  expect(results).toEqual([
+    ['text/html', 'café', null],
+    ['text/csv', 'name\ncafé', [{ name: 'café' }]],
+    ['text/html', 'café', null],
+  ]);
+});

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import type { Call } from '../../engine/action.js';
 import { readRange } from '../../formats/archive.js';
-import { extensionOf, isText, textOf } from '../../formats/media-type.js';
+import { charsetOf, extensionOf, isText, textOf } from '../../formats/media-type.js';
 import type { Server } from '../../server/server.js';
 import { describeFile } from '../../steps/inspect/describe.js';
 import { defineStep } from '../../steps/kind.js';
@@ -86,5 +86,5 @@ async function sampleOf(format: string, { head = '', entries }: Facts, file: Blo
   const start = /[\r\n]/.test(head)
     ? undefined
     : await readRange(await call.blobs.open(file.$blob), 0, firstLineBytesMax);
-  return (start && isText(start) ? textOf(start) : head).split(/[\r\n]/, 1)[0] as string;
+  return (start && isText(start) ? textOf(start, charsetOf(file)) : head).split(/[\r\n]/, 1)[0] as string;
 }

@@ -1,6 +1,6 @@
 import type { Call } from '../../engine/action.js';
 import { readRange } from '../../formats/archive.js';
-import { docxType, headBytes, isText, mediaTypeOf } from '../../formats/media-type.js';
+import { charsetOf, docxType, headBytes, isText, mediaTypeOf } from '../../formats/media-type.js';
 import type { Outcome } from '../../services/service.js';
 import { Fault } from '../../value/fault.js';
 import type { JsonObject } from '../../value/json.js';
@@ -19,7 +19,12 @@ export async function extractText(
   limits: { documentBytes: number; timeoutMs: number | undefined },
   call: Call,
 ): Promise<Outcome> {
-  const { encoding, lenient = false, maxSize = defaults.maxSize, maxMemory = defaults.maxMemory } = settings;
+  const {
+    encoding = charsetOf(file),
+    lenient = false,
+    maxSize = defaults.maxSize,
+    maxMemory = defaults.maxMemory,
+  } = settings;
   const { allowEmpty = false } = settings;
   const blob = await call.blobs.open(file.$blob);
   if (blob.size > maxSize)

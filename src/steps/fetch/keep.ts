@@ -7,7 +7,7 @@ import {
   type ZipEntry,
   zipEntries,
 } from '../../formats/archive.js';
-import { headBytes, isGzip, isZip, mediaTypeOf } from '../../formats/media-type.js';
+import { charsetOf, headBytes, isGzip, isText, isZip, mediaTypeOf } from '../../formats/media-type.js';
 import { type BlobRef, type Blobs, type OpenBlob, spool } from '../../store/blobs.js';
 import { openFileBlob } from '../../store/file-blobs.js';
 import { Fault } from '../../value/fault.js';
@@ -54,8 +54,9 @@ export async function keep(
     }
     const { path, key, size, name } = file;
     const mediaType = await mediaTypeOf(head, name, file.mediaType);
+    const charset = isText(head) && charsetOf(file);
     await blobs.putFile(path, key);
-    return { $blob: key, size, mediaType, ...(name && { name }) };
+    return { $blob: key, size, mediaType, ...(name && { name }), ...(charset && { charset }) };
   } finally {
     if (file !== downloaded) await rm(file.path, { force: true });
   }

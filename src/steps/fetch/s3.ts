@@ -34,7 +34,7 @@ export function s3Source(url: string, { guard, s3 }: Access, trusted: boolean): 
       signal.addEventListener('abort', () => body.destroy(signal.reason));
       const size = resume ? sizeOfRest(reply.ContentRange, resume) : reply.ContentLength;
       if (!resume || (size !== undefined && reply.ETag === resume.validator)) {
-        const labels = { mediaType: reply.ContentType?.split(';', 1)[0], name: lastSegment(key) };
+        const labels = { mediaType: reply.ContentType, name: lastSegment(key) };
         return { ...labels, start: resume?.offset ?? 0, size, validator: reply.ETag, body };
       }
       body.destroy();

@@ -15,6 +15,7 @@ export interface Opened {
   size: number | undefined;
   /** Changes whenever the file does. Without one, a download cannot be resumed. */
   validator: string | undefined;
+  /** With its parameters. */
   mediaType: string | undefined;
   name: string | undefined;
   body: AsyncIterable<Uint8Array>;

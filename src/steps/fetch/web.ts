@@ -31,9 +31,9 @@ export function webSource(endpoint: Endpoint, request: HttpRequest, address: str
     const body = reply.stream as Readable;
     const { 'content-length': length, 'content-range': range, 'content-encoding': encoding = '' } = reply.headers;
     const validator = validatorOf(reply.headers);
-    const { mediaType, name } = labelsOf(reply.headers);
+    const { name } = labelsOf(reply.headers);
     const named = name ?? lastSegment(decodePercent(request.path.split('?', 1)[0] as string));
-    const labels = { mediaType, name: named && endpoint.secrets.scrub(named), body };
+    const labels = { mediaType: reply.headers['content-type'], name: named && endpoint.secrets.scrub(named), body };
     if (/^(?:br|deflate|zstd|compress)$/i.test(encoding))
       throw new Fault('fetch.encoding', `the source sent the file in ${encoding} encoding, which was not asked for`);
     if (reply.status !== 206) {

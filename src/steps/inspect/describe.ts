@@ -1,7 +1,7 @@
 import type { Call } from '../../engine/action.js';
 import { gunzip, readRange, unpackedBytesDefault, unpackedWithin, zipEntries } from '../../formats/archive.js';
 import { peek } from '../../formats/input/bytes.js';
-import { extensionOf, headBytes, isGzip, isText, mediaTypeOf, textOf } from '../../formats/media-type.js';
+import { charsetOf, extensionOf, headBytes, isGzip, isText, mediaTypeOf, textOf } from '../../formats/media-type.js';
 import { InputError, type InputFormat } from '../../formats/read.js';
 import type { OpenBlob } from '../../store/blobs.js';
 import { Fault } from '../../value/fault.js';
@@ -42,7 +42,8 @@ export async function describeFile(
     if (!packed && !isText(head)) return found;
     const content = await peek(chunks);
     if (!isText(content.head)) return found;
-    const text = textOf(content.head, settings.encoding);
+    const encoding = settings.encoding ?? charsetOf(file);
+    const text = textOf(content.head, encoding);
     found.head = text.slice(0, headCharacters).replace(/\p{Surrogate}$/u, '');
     const innerName = packed ? name?.replace(/\.gz$/i, '') : name;
     const innerType = packed ? await mediaTypeOf(content.head, innerName) : mediaType;
@@ -50,7 +51,7 @@ export async function describeFile(
     const format = settings.format ?? formats.get(innerType) ?? (guessed ? 'csv' : undefined);
     if (format === undefined) return found;
     found.format = format;
-    return { ...found, ...(await summarise(content.chunks, format, settings, documentBytes)) };
+    return { ...found, ...(await summarise(content.chunks, format, { ...settings, encoding }, documentBytes)) };
   } catch (error) {
     if (!(error instanceof InputError || (error instanceof Fault && error.code === 'archive'))) throw error;
     return { ...found, problem: error.message };
