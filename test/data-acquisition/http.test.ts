@@ -206,3 +206,17 @@ describeWith('postgres', 'several nodes', (postgres) => {
     expect(workers.to('/rest/metadata')).toHaveLength(24);
   });
 });
+
+test("the parser is never asked for an object outside the organisation's store", async () => {
+  const workers = await startWorkers();
+  const server = await startServer(configOf({ http: workers.http }));
+  for (const [index, savedObjectId] of ['../other/0', 'a/%2E%2e/%2e./other/0'].entries()) {
+    const request = await acquire(server, 'http://source.test/a.csv');
+    await workers.download(index + 1);
+    await send(`${server.url}/rest/das/callbacks/downloader/${request.id}`, { state: 'DONE', savedObjectId });
+    expect(await ended(server, request)).toMatchObject({ state: 'ERROR', reason: expect.stringContaining('leaves') });
+    const stored = { source: `hdfs://store/${savedObjectId}`, orgUUID: orgA };
+    expect((await server.call('POST', '/rest/das/requests', stored)).status).toBe(400);
+  }
+  expect(workers.to('/rest/metadata')).toEqual([]);
+});

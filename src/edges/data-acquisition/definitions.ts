@@ -10,6 +10,9 @@ export const tokenVariable = 'WORKER_TOKEN';
 /** The steps whose ends are a request's states, and that callbacks are for. */
 export const stages = { validate: 'validate', download: 'download', parse: 'parse' } as const;
 
+/** A path with a segment "..", however it is written. */
+export const climbing = /(?:^|[/\\]|%2f|%5c)(?:\.|%2e){2}(?:$|[/\\]|%2f|%5c)/i;
+
 const unvalidated = "${doc.state === 'NEW'}";
 const undownloaded = "${doc.state === 'NEW' || doc.state === 'VALIDATED'}";
 const leaseDefaultMs = { http: 60 * 60_000, kafka: 10 * 60_000 };
@@ -96,6 +99,12 @@ function calledStages({ attempts, timeout, lease = leaseDefaultMs.http }: Settin
         callback: callback('downloader'),
       }),
       into: 'idInObjectStore',
+    },
+    // Any member of the organisation can post a result, and the parser reads with the service's credential.
+    {
+      id: 'outside',
+      when: `\${doc.idInObjectStore !== null && (typeof doc.idInObjectStore !== 'string' || ${climbing}.test(doc.idInObjectStore))}`,
+      stop: { status: 'failed', reason: "the object's path leaves the organisation's store" },
     },
     {
       id: stages.parse,

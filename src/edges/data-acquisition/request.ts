@@ -7,7 +7,7 @@ import { isBlobRef } from '../../store/blobs.js';
 import { Fault } from '../../value/fault.js';
 import type { Json, JsonObject } from '../../value/json.js';
 import { stringify } from '../../value/stringify.js';
-import { stages } from './definitions.js';
+import { climbing, stages } from './definitions.js';
 import { uuid } from './router.js';
 
 export const states = ['NEW', 'VALIDATED', 'DOWNLOADED', 'FINISHED', 'ERROR'] as const;
@@ -15,8 +15,6 @@ export type State = (typeof states)[number];
 
 const orElse = <Value, Other>(schema: z.ZodType<Value>, other: Other) =>
   schema.nullish().transform((value) => value ?? other);
-
-const climbs = (path: string) => path.split('/').includes('..');
 
 /** Unknown fields, such as a token, are dropped. */
 export const requestSchema = z
@@ -33,7 +31,8 @@ export const requestSchema = z
   })
   // The parser reads with the service's credential, so the path must stay within the organisation's store.
   .refine(
-    ({ source, idInObjectStore }) => !climbs(idInObjectStore ?? '') && (isDownload(source) || !climbs(source)),
+    ({ source, idInObjectStore }) =>
+      !climbing.test(idInObjectStore ?? '') && (isDownload(source) || !climbing.test(source)),
     'a stored object\'s path may not hold ".."',
   );
 
