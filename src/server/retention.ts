@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
 import { positiveDuration } from '../steps/fields.js';
+import { blobOwners } from '../store/blob-owners.js';
 import { countJobs } from '../store/counts.js';
 import { Retention } from '../store/retention.js';
 import { sql } from '../store/sql.js';
@@ -87,7 +88,7 @@ async function sweepBlobs({ hub }: Server, graceMs: number, signal: AbortSignal)
     signal.throwIfAborted();
     return hub.journal.isInUse(key);
   };
-  for (const tenant of await hub.pipelines.definitions.tenants()) {
+  for (const tenant of new Set([...(await hub.pipelines.definitions.tenants()), ...(await blobOwners(hub.database))])) {
     await (await hub.database.blobsOf(tenant)).keepOnly(inUse, spareFrom);
   }
 }

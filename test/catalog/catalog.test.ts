@@ -144,8 +144,13 @@ onBothStores(
       const file = await server.ok('POST', '/v1/blobs', 'kept');
       const job = await put({ id: 'a', title: 'a', file });
       const loose = await server.ok('POST', '/v1/blobs', 'loose');
-      const gone = (path) =>
-        vi.waitUntil(async () => (await server.call('GET', path)).status === 404, { timeout: 60_000 });
+      const withNoPipeline = { 'millrace-tenant': 'other' };
+      const foreign = await server.ok('POST', '/v1/blobs', 'foreign', withNoPipeline);
+      const gone = (path, headers = {}) =>
+        vi.waitUntil(async () => (await server.call('GET', path, undefined, headers)).status === 404, {
+          timeout: 60_000,
+        });
+      await gone(`/v1/blobs/${foreign.$blob}`, withNoPipeline);
       await gone(`/v1/jobs/${job.id}`);
       await gone(`/v1/blobs/${loose.$blob}`);
       expect((await server.call('GET', '/v1/catalog/a/content')).text).toBe('kept');
@@ -159,7 +164,7 @@ onBothStores(
         'files/one.txt': 'first',
         'files/two.txt': 'second',
       });
-      const db = await databaseFor(project.folder);
+      const db = await databaseFor(project.path('.millrace'));
       if (db) project.env.MILLRACE_DB = db;
       const run = async () =>
         expect(await project.millrace(['run', 'pipeline.yaml', 'files', '--reuse'])).toMatchObject({ code: 0 });

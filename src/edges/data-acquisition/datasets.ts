@@ -4,6 +4,7 @@ import type { Caller } from '../../server/access.js';
 import { checked } from '../../server/route.js';
 import { sendBlob } from '../../server/routes/blobs.js';
 import { entryFields } from '../../steps/catalog.js';
+import { blobsToFill } from '../../store/blob-owners.js';
 import { putStream } from '../../store/blobs.js';
 import { Catalog } from '../../store/catalog/catalog.js';
 import type { CatalogRecord } from '../../store/catalog/record.js';
@@ -55,7 +56,7 @@ export function datasetRoutes(on: On, requests: Requests, database: Database): v
     // A record's file is always among its own tenant's blobs.
     if (moved && put.file) {
       const blob = await (await database.blobsOf(moved.tenant)).open(put.file.$blob);
-      await putStream(await database.blobsOf(put.tenant), blob.read());
+      await putStream(await blobsToFill(database, put.tenant), blob.read());
     }
     return (await catalog.revise(id, decide)).before === undefined;
   }

@@ -2,6 +2,7 @@ import { Readable } from 'node:stream';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import * as z from 'zod';
 import { Problem } from '../../hub/problem.js';
+import { blobsToFill } from '../../store/blob-owners.js';
 import { type Blobs, type ByteRange, putStream } from '../../store/blobs.js';
 import { Fault } from '../../value/fault.js';
 import { pastLimit } from '../app.js';
@@ -40,7 +41,7 @@ export function blobRoutes(server: Server): void {
           yield chunk;
         }
       }
-      const blobs = await database.blobsOf(caller.tenant);
+      const blobs = await blobsToFill(database, caller.tenant);
       const { key, size } = await withBody(request, (chunks) => putStream(blobs, limited(chunks)));
       reply.status(201);
       // That is what `curl --data-binary` calls any file.
