@@ -1,4 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
+import { translate } from '../../src/edges/data-acquisition/query.js';
 import { Catalog } from '../../src/store/catalog/catalog.js';
 import { spanLength } from '../../src/store/catalog/record.js';
 import { countedMax, searchCatalog, tiersOf } from '../../src/store/catalog/search.js';
@@ -45,6 +46,8 @@ onBothStores(
       expect(await find({ tiers, categories: ['RARE'] })).toMatchObject({ ids: [1], total: 1, exact: true });
       expect(await find({ tiers, since: 5, until: 7 })).toMatchObject({ ids: [7, 6], total: 3 });
       expect(await find({ tiers, tenants: ['other'] })).toMatchObject({ ids: [], total: 0 });
+      const { narrow } = translate({ tenants: ['t'] }, '{"filters": [{"category": ["Usual"]}, {"orgUUID": ["t"]}]}');
+      expect(await find(narrow)).toMatchObject({ total: size - 1, exact: true });
       const page = await find({}, { limit: 501 });
       expect(page).toMatchObject({
         total: size,
@@ -52,6 +55,12 @@ onBothStores(
         facets: { category: [{ count: size - 1 }, { count: 1 }] },
       });
       expect((await find({}, { before: page.lastSeq })).ids).toEqual([spanLength - 2, spanLength - 3]);
+
+      const noise = (from) => String.fromCodePoint(...Array.from({ length: 8192 }, (_, n) => 0x20000 + from + n));
+      const longest = { source: noise(0), sample: noise(8192), description: noise(16_384) };
+      await catalog.put({ ...recordOf(size), ...longest, tenant: 'other', title: 'common' });
+      expect(await find({ tiers, since: size })).toMatchObject({ ids: [], total: 0 });
+      expect(await find({ tiers, since: size, tenants: ['other'] })).toMatchObject({ ids: [size], total: 1 });
     });
   },
 );

@@ -4,6 +4,7 @@ import type { Caller } from '../../server/access.js';
 import { checked } from '../../server/route.js';
 import { offsetMax, type Search, type Tier, wordsMax } from '../../store/catalog/search.js';
 import { type ExactField, exactly, type Match, type Place, wordIn, wordsOf } from '../../store/catalog/terms.js';
+import { storable } from '../../store/sql.js';
 import { parse } from '../../value/parse.js';
 import { msOf, organisation } from './metadata.js';
 import { chosenBy, organisationList } from './router.js';
@@ -36,6 +37,7 @@ const querySchema = z
 const exactFields = new Map<string, ExactField>([
   ['category', 'category'],
   ['format', 'format'],
+  ['orgUUID', 'tenant'],
   ['isPublic', 'public'],
   ['size', 'size'],
   ['recordCount', 'recordCount'],
@@ -45,6 +47,12 @@ const textFields = new Map<string, Place>([
   ['title', 'title'],
   ['dataSample', 'sample'],
   ['sourceUri', 'source'],
+]);
+/** The catalog keeps counts by these, so a total is exact at any size. */
+const countedFields = new Map<string, 'categories' | 'formats' | 'owners'>([
+  ['category', 'categories'],
+  ['format', 'formats'],
+  ['orgUUID', 'owners'],
 ]);
 const notInAddresses = new Set(['http', 'https', 'ftp', 'www', 'com']);
 
@@ -59,15 +67,20 @@ export function translate(scope: Search, written: unknown) {
   const { query, filters, from: offset, size: limit } = checked(querySchema, read(written), '"query"');
   const wide: Search = { ...scope, tiers: query?.trim() ? tiersOf(query) : undefined };
   const also: Match[] = [];
+  const counted: Pick<Search, 'categories' | 'formats' | 'owners'> = {};
   for (const [field, given] of (filters ?? []).flatMap((filter) => Object.entries(filter))) {
-    if (field !== 'creationTime') also.push({ any: given.map((value) => matchOf(field, String(value))) });
+    const texts = given.map(String).map((text) => (field === 'orgUUID' && organisation.safeParse(text).data) || text);
+    const list = countedFields.get(field);
+    if (list && !counted[list]) counted[list] = texts.map((text) => storable(text));
+    else if (field !== 'creationTime') also.push({ any: texts.map((text) => matchOf(field, text)) });
     else {
       const [since, until] = periodOf(given);
       if (since !== undefined) wide.since = Math.max(since, wide.since ?? since);
       if (until !== undefined) wide.until = Math.min(until, wide.until ?? until);
     }
   }
-  return { wide, narrow: also.length > 0 ? { ...wide, also } : undefined, paging: { offset, limit } };
+  const narrows = also.length > 0 || Object.keys(counted).length > 0;
+  return { wide, narrow: narrows ? { ...wide, ...counted, also } : undefined, paging: { offset, limit } };
 }
 
 function read(written: unknown): unknown {
@@ -82,7 +95,7 @@ function read(written: unknown): unknown {
 function tiersOf(text: string): Tier[] {
   const titleParts = [...new Set(wordsOf(text))];
   if (titleParts.length === 0) return [];
-  const anyIn = (place: Place, words = titleParts) => ({ any: words.map((word) => wordIn([place], word)) });
+  const anyIn = (place: Place, words = titleParts) => ({ any: words.map((word) => wordIn(place, word)) });
   const telling = titleParts.filter((word) => !notInAddresses.has(word));
   const sample = anyIn('sample');
   const source = telling.length > 0 ? [anyIn('source', telling)] : [];
@@ -96,12 +109,11 @@ function tiersOf(text: string): Tier[] {
 function matchOf(field: string, value: string): Match {
   const [exact, place] = [exactFields.get(field), textFields.get(field)];
   if (exact) return exactly(exact, value);
-  if (field === 'orgUUID') return exactly('tenant', organisation.safeParse(value).data ?? value);
   if (!place) throw new Problem(400, 'invalid', `there is no field "${field}" to filter by`);
   const words = wordsOf(value);
   if (words.length === 0 || words.length > wordsMax)
     throw new Problem(400, 'invalid', `a filter on "${field}" takes 1 to ${wordsMax} words`);
-  return { all: words.map((word) => wordIn([place], word)) };
+  return { all: words.map((word) => wordIn(place, word)) };
 }
 
 function periodOf(ends: Values): (number | undefined)[] {

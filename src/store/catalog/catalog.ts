@@ -128,8 +128,13 @@ function* insertRows(placed: { seq: number; record: CatalogRecord }[]): Steps<vo
     value ->> 4, value ->> 5, value ->> 6, CAST(value ->> 7 AS bigint) FROM ${tableOf(heads)}`;
   const bodies = placed.map(({ seq, record }) => [seq, stringify(withoutUndefined(record))]);
   yield sql`INSERT INTO catalog_bodies SELECT ${seq}, value ->> 1 FROM ${tableOf(bodies)}`;
-  const terms = placed.map(({ seq, record }) => [seq, `p${Math.floor(seq / spanLength)} ${termsOf(record).join(' ')}`]);
-  const indexed = either(sql`value ->> 1`, sql`array_to_tsvector(string_to_array(value ->> 1, ' '))`);
+  const terms = placed.map(({ seq, record }) => [seq, termsOf(record).join(' ')]);
+  // On PostgreSQL each term starts with the number of its span, so that a span is searched by its own rarest term.
+  const span = sql`CAST(CAST(${seq} / ${spanLength} AS bigint) AS text)`;
+  const indexed = either(
+    sql`value ->> 1`,
+    sql`array_to_tsvector(string_to_array(${span} || replace(value ->> 1, ' ', ' ' || ${span}), ' '))`,
+  );
   yield sql`INSERT INTO catalog_terms (rowid, terms) SELECT ${seq}, ${indexed} FROM ${tableOf(terms)}`;
   const uses = placed.flatMap(({ seq, record }) => blobsIn(record).map((key) => [`d${seq}`, key]));
   if (uses.length > 0) yield sql`INSERT INTO uses SELECT value ->> 0, value ->> 1 FROM ${tableOf(uses)}`;

@@ -1,7 +1,7 @@
 import { either, joined, oneOf, type Query, type Sql, sql } from '../sql.js';
 import { recordsAt } from './catalog.js';
 import { type CatalogRecord, spanLength } from './record.js';
-import { anyRecord, everywhere, exactly, labelOf, type Match, titlePartTerms, wordIn, wordsOf } from './terms.js';
+import { anyRecord, exactly, labelOf, type Match, titlePartTerms, wordIn, wordsOf } from './terms.js';
 
 /** A search that the stored counts cannot answer counts this many matches, so that a common word costs no more. */
 export const countedMax = 2000;
@@ -59,7 +59,7 @@ export interface Found {
 export function tiersOf(text: string): Tier[] {
   const words = [...new Set(wordsOf(text))];
   if (words.length === 0) return [];
-  const whole = [['title'] as const, everywhere].map((where) => ({ all: words.map((word) => wordIn(where, word)) }));
+  const whole = (['title', 'anywhere'] as const).map((place) => ({ all: words.map((word) => wordIn(place, word)) }));
   const long = words.some((word) => titlePartTerms(word).length > 0);
   return [...whole.map((match) => ({ match })), ...(long ? [{ titleParts: words }] : [])];
 }
@@ -88,16 +88,30 @@ export async function searchCatalog(database: Sql, search: Search, paging: Pagin
 }
 
 async function storedCells(database: Sql, search: Search): Promise<Cell[] | undefined> {
-  const { tenants, owners, categories, formats, tiers, tags, also, since, until } = search;
+  const { tiers, tags, also, since, until } = search;
   if (tiers || tags?.length || also?.length || since !== undefined || until !== undefined) return undefined;
-  const conditions = [
+  return database.all(sql`SELECT tenant, category, format, records FROM catalog_counts WHERE ${cellsOf(search)}`);
+}
+
+/** What the search asks of the columns that records and their counts both have. */
+function cellsOf({ tenants, owners, categories, formats, ...rest }: Search): Query {
+  return allOf([
     tenants && sql`(public = 1 OR tenant ${oneOf(tenants)})`,
     owners && sql`tenant ${oneOf(owners)}`,
-    search.public !== undefined && sql`public = ${Number(search.public)}`,
+    rest.public !== undefined && sql`public = ${Number(rest.public)}`,
     categories && sql`category ${oneOf(categories.map((each) => labelOf(each)))}`,
     formats && sql`format ${oneOf(formats.map((each) => labelOf(each)))}`,
-  ];
-  return database.all(sql`SELECT tenant, category, format, records FROM catalog_counts WHERE ${allOf(conditions)}`);
+  ]);
+}
+
+/** Terms that every record has are the dearest to follow, so the index is asked about the scope only if it hides some. */
+async function forIndex(database: Sql, search: Search): Promise<Search> {
+  const { tenants } = search;
+  if (!tenants) return search;
+  const unscoped = { ...search, tenants: undefined };
+  const hidden = await database.all(sql`SELECT 1 FROM catalog_counts
+    WHERE ${cellsOf(unscoped)} AND public = 0 AND NOT (tenant ${oneOf(tenants)}) LIMIT 1`);
+  return hidden.length > 0 ? search : unscoped;
 }
 
 async function findHits(
@@ -107,7 +121,7 @@ async function findHits(
   before = Number.MAX_SAFE_INTEGER,
 ): Promise<Hit[]> {
   const { tiers = [{}], since = Number.MIN_SAFE_INTEGER, until = Number.MAX_SAFE_INTEGER } = search;
-  const filters = filtersOf(search);
+  const filters = filtersOf(await forIndex(database, search));
   const [spans] = await database.all<{ first: number | null; last: number }>(sql`
     SELECT min(span) AS first, max(span) AS last FROM catalog_spans WHERE last_at >= ${since} AND first_at <= ${until}`);
   if (!filters || !spans || spans.first === null) return [];
@@ -116,6 +130,7 @@ async function findHits(
   for (const { match, titleParts = [] } of tiers) {
     const all = [...filters, ...(match ? [match] : []), ...new Set(titleParts.flatMap(titlePartTerms))];
     const conditions = [
+      cellsOf(search),
       sql`c.created_at BETWEEN ${since} AND ${until}`,
       // A word holds no wildcard.
       ...titleParts.map((part) => sql`c.title LIKE ${`%${part}%`}`),
@@ -156,18 +171,18 @@ function selectHits(match: Match, where: Query, low: number, high: number): Quer
   const [firstSpan, lastSpan] = [low, high].map((seq) => Math.floor(seq / spanLength));
   return either(
     sql`SELECT ${columns} FROM catalog_terms AS t CROSS JOIN catalog AS c ON c.seq = t.rowid
-      WHERE t.catalog_terms MATCH ${written(match, '"', ' AND ', ' OR ')}
+      WHERE t.catalog_terms MATCH ${written(match, (term) => `"${term}"`, ' AND ', ' OR ')}
       AND t.rowid BETWEEN CAST(${low} AS INTEGER) AND CAST(${high} AS INTEGER) AND ${where} ORDER BY t.rowid DESC`,
     sql`SELECT ${columns} FROM generate_series(${lastSpan}, ${firstSpan}, -1) AS span,
       LATERAL (SELECT rowid FROM (SELECT rowid FROM catalog_terms
-        WHERE terms @@ (${written(match, "'", ' & ', ' | ')}::tsquery && ('p' || span)::tsquery) OFFSET 0) AS found
+        WHERE terms @@ replace(${written(match, (term) => `'#${term}'`, ' & ', ' | ')}, '#', span::text)::tsquery OFFSET 0) AS found
         WHERE rowid <= ${high} ORDER BY rowid DESC) AS t,
       LATERAL (SELECT * FROM catalog AS c WHERE c.seq = t.rowid AND ${where} OFFSET 0) AS c`,
   );
 }
 
-function written(match: Match, quote: string, and: string, or: string): string {
-  if (typeof match === 'string') return quote + match + quote;
+function written(match: Match, quote: (term: string) => string, and: string, or: string): string {
+  if (typeof match === 'string') return quote(match);
   const [parts, between] = 'all' in match ? [match.all, and] : [match.any, or];
   return `(${parts.map((part) => written(part, quote, and, or)).join(between)})`;
 }

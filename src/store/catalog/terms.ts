@@ -7,9 +7,8 @@ import type { NewRecord } from './record.js';
 // Text is cut into terms here, so both databases find the same records. A term is letters and digits alone, so nothing
 // that a user writes can be syntax in a query. Its first letter says where it stood.
 
-const places = { title: 't', sample: 's', source: 'u', rest: 'r' } as const;
+const places = { title: 't', sample: 's', source: 'u', anywhere: 'a' } as const;
 export type Place = keyof typeof places;
-export const everywhere = Object.keys(places) as Place[];
 
 export type ExactField = 'tenant' | 'public' | 'category' | 'format' | 'tag' | 'size' | 'recordCount' | 'location';
 
@@ -21,6 +20,8 @@ export const anyRecord = 'e';
 
 const searchedLengthMax = 16_384;
 const wordLengthMax = 64;
+/** A tsvector holds 1 MB. */
+const termsMax = 60_000;
 const unspaced = /([\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]+)/u;
 
 /** In lower case, and without accents. */
@@ -49,8 +50,8 @@ function runsOf(word: string, length: number): string[] {
   return characters.slice(length - 1).map((_, start) => characters.slice(start, start + length).join(''));
 }
 
-export function wordIn(where: readonly Place[], word: string): Match {
-  return { all: stemsOf(word).map((stem) => ({ any: where.map((place) => places[place] + stem) })) };
+export function wordIn(place: Place, word: string): Match {
+  return { all: stemsOf(word).map((stem) => places[place] + stem) };
 }
 
 /** What a title must have if it is to hold this word as a part of one of its own. */
@@ -72,19 +73,20 @@ export function termsOf(record: NewRecord): string[] {
   const { title, description, category, format, tags = [], source = '', file } = record;
   const texts: Record<Place, string> = {
     ...{ title, source, sample: textOf(record.sample ?? null) },
-    rest: [category, format, ...tags, file?.name, description].join(' '),
+    anywhere: [category, format, ...tags, file?.name, description].join(' '),
   };
   const terms = new Set([
     anyRecord,
     ...wordsOf(title).flatMap(titlePartTerms),
     ...tags.map((tag) => exactly('tag', tag)),
   ]);
-  for (const place of everywhere)
-    for (const stem of wordsOf(texts[place]).flatMap(stemsOf)) terms.add(places[place] + stem);
   for (const field of ['tenant', 'public', 'category', 'format', 'size', 'recordCount', 'location'] as const) {
     if (record[field] !== undefined) terms.add(exactly(field, record[field]));
   }
-  return [...terms];
+  for (const place of Object.keys(places) as Place[])
+    for (const stem of wordsOf(texts[place]).flatMap(stemsOf))
+      terms.add(places[place] + stem).add(places.anywhere + stem);
+  return [...terms].slice(0, termsMax);
 }
 
 function textOf(value: Json): string {
