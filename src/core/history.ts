@@ -39,8 +39,9 @@ export function historyOf<Work>(
     for (const each of transitions) {
       if (each.of === 'job') continue;
       const { task, node, scope } = each;
-      // A task that was open where a rerun went back to is open again.
-      if (!current && tasks.get(task.id)?.current) continue;
+      // A step that holds others, and was open where a rerun went back to, is open again. Any other begins anew.
+      const beginsAnew = node?.kind === 'action' || node?.kind === 'wait';
+      if (!current && !beginsAnew && tasks.get(task.id)?.current) continue;
       tasks.set(task.id, { task, node, scope, document: lane.document, current, ordinal });
     }
   }

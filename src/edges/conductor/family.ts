@@ -2,6 +2,7 @@ import type { Verdict } from '../../core/commands/settle.js';
 import type { Sighting } from '../../engine/observer.js';
 import type { Hub } from '../../hub/hub.js';
 import type { Version } from '../../hub/pipelines.js';
+import { Problem } from '../../hub/problem.js';
 import type { JobRecord } from '../../hub/reader.js';
 import type { Subscription } from '../../outbox/subscription.js';
 import { messageOf } from '../../value/fault.js';
@@ -47,9 +48,13 @@ export class Family {
       destination: {
         label: 'the parents and children of workflows',
         send: ({ body }) =>
-          this.#deliver(parse(body) as Letter).then(
+          // An output may be as deep as any value, and the letter lies around it.
+          this.#deliver(parse(body, Number.POSITIVE_INFINITY) as Letter).then(
             () => ({}),
-            (error) => ({ failure: { kind: 'unreachable', message: messageOf(error) } }),
+            // Only an engine that is away holds back other runs' letters.
+            (error) => ({
+              failure: { kind: error instanceof Problem ? 'unreachable' : 'rejected', message: messageOf(error) },
+            }),
           ),
       },
     };
@@ -60,13 +65,15 @@ export class Family {
     const parentTask = taskIdOf(address.job, address.task);
     const own = { [labels.parentTask]: parentTask };
     const revived = retries > 0 ? await this.#revivedChild(tenant, address) : undefined;
-    if (revived) await this.hub.tell(revived, { type: 'label', labels: own });
+    if (revived) {
+      await this.hub.tell(revived, { type: 'label', labels: own });
+      // It may have ended before it knew of this task. Once the task has progress, a crash would not repeat this.
+      const record = await this.hub.reader.read(revived);
+      if (record?.job.end) return this.#deliver({ tenant, type: 'ended', parentTask, verdict: verdictOf(record) });
+    }
     const child = revived ?? (await this.starter.start(tenant, request, own));
     const { refusal } = await this.showProgress(address, { subWorkflowId: child });
-    if (refusal) return this.#deliver({ tenant, type: 'givenUp', child, at: Date.now() });
-    // It may have ended before it knew of this task.
-    const record = revived ? await this.hub.reader.read(revived) : undefined;
-    if (record?.job.end) await this.#deliver({ tenant, type: 'ended', parentTask, verdict: verdictOf(record) });
+    if (refusal) await this.#deliver({ tenant, type: 'givenUp', child, at: Date.now() });
   }
 
   showProgress({ job, task }: Address, progress: JsonObject) {

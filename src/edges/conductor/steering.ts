@@ -10,7 +10,7 @@ import type { Conductor } from './host.js';
 import { lookup } from './lookup.js';
 import { shownSteps, unitOf } from './plan/unit.js';
 import { inputOfStart, labels, startOf } from './run.js';
-import { type Listed, openStatuses, unsuccessfulStatuses } from './view.js';
+import { type Listed, unsuccessfulStatuses } from './view.js';
 
 export interface RerunRequest {
   reRunFromTaskId?: string | undefined;
@@ -96,11 +96,9 @@ export class Steering {
       const { step = '', index, id: task } = target?.past.task ?? {};
       const override = task && taskInput ? { step, index, input: taskInput } : undefined;
       const start = inputOfStart({ ...before, input: workflowInput ?? before.input, correlationId, override });
-      const earlier = await runs.tasks(record);
       await tellOrThrow(hub, job.key, { type: 'rerun', task, input: unitOf(record.version) ? start : workflowInput });
       if (correlationId !== before.correlationId)
         await hub.tell(job.key, { type: 'label', labels: { [labels.correlationId]: correlationId ?? null } });
-      if (inFork) await this.#catchUp(job.key, earlier);
       await runs.settled(job.key);
     }
     await this.#reviveParent(record);
@@ -154,20 +152,5 @@ export class Steering {
       (each) => each.view.subWorkflowId === job.key && isUnsuccessful(each),
     );
     if (awaited && (await this.#retry(parent, true))) await this.#reviveParent(parent);
-  }
-
-  /** The tasks of other branches that a rerun has opened again would wait for word that has come already. */
-  async #catchUp(id: string, earlier: Listed[]): Promise<void> {
-    const { hub, runs } = this.conductor;
-    const ended = new Map(earlier.map((each) => [each.view.taskId, each]));
-    for (const { record, past, view } of await runs.tasks(await runs.read(id))) {
-      const was = ended.get(view.taskId);
-      if (!was || !past.task.away || !openStatuses.includes(view.status)) continue;
-      const [{ key }, to] = [record.job, { task: Number(past.task.id) }];
-      if (was.view.status === 'COMPLETED')
-        await hub.tell(key, { type: 'result', to, verdict: { type: 'output', result: was.view.outputData } });
-      else if (view.subWorkflowId) await this.#retryChild(was);
-      else await hub.tell(key, { type: 'release', to, afterMs: 0 });
-    }
   }
 }
