@@ -22,6 +22,10 @@ export function timeOf(ms: number | null | undefined): string | undefined {
   return ms === undefined || ms === null ? undefined : new Date(Math.min(ms, 8.64e15)).toISOString();
 }
 
+export function copiesOf(job: Job): Json[] {
+  return firstThatFit(outputsOf(job), copiesBytesMax);
+}
+
 export function jobView({ job, version, batchId, position, parent }: Omit<JobRecord, 'id' | 'events' | 'tasks'>) {
   const { created, end } = job;
   const split = end && splitOf(job);
@@ -47,7 +51,7 @@ export function jobView({ job, version, batchId, position, parent }: Omit<JobRec
     document: documentOf(job),
     /** Where the pipeline has an `output`, or the job is an item of a forEach. */
     output: end?.output,
-    documents: split ? firstThatFit(outputsOf(job), copiesBytesMax) : undefined,
+    documents: split ? copiesOf(job) : undefined,
     error: end?.error ?? null,
     reason: end?.reason,
   };

@@ -125,6 +125,15 @@ test('properties are read as Java reads them', () => {
   ]);
 });
 
+test("a split's copies are left out of a notice past 32 MB", async () => {
+  const { server, receiver } = await start({});
+  await server.register('wide', { steps: [{ id: 'pages', split: { in: '${doc.pages}', as: 'page' } }] });
+  await server.submit('wide', { text: 'x'.repeat(2 ** 20), pages: Array(40).fill(1) });
+  const [{ output }] = await receiver.received(1);
+  const omitted = JSON.parse(output).documents.map((each) => each.$omitted ?? false);
+  expect(omitted).toEqual([...Array(31).fill(false), ...Array(9).fill(true)]);
+});
+
 test('a file gives the same settings however it was saved', async () => {
   const text = `${propertiesOf({ url: 'http://127.0.0.1:1', endpointTask: 't ' })}# Müller\n`;
   const expected = {

@@ -1,8 +1,8 @@
-import { documentOf, type Job, outputsOf, splitOf } from '../../../core/job.js';
+import { documentOf, type Job, splitOf } from '../../../core/job.js';
 import type { TaskTransition } from '../../../core/transition.js';
 import type { Work } from '../../../engine/action.js';
 import type { Version } from '../../../hub/pipelines.js';
-import { requestOf } from '../../../hub/views.js';
+import { copiesOf, requestOf } from '../../../hub/views.js';
 import { isObject, type Json, type JsonObject } from '../../../value/json.js';
 
 /** A job as a summary needs it. A `JobRecord` is one. */
@@ -84,7 +84,7 @@ export const nativeLookup: Lookup = {
     input: () => job.input,
     output() {
       if (!job.end) return {};
-      return splitOf(job) ? { documents: outputsOf(job) } : asMap(job.end.output ?? documentOf(job));
+      return splitOf(job) ? { documents: copiesOf(job) } : asMap(job.end.output ?? documentOf(job));
     },
     namesOf: (step) => ({ reference: step, name: step }),
   }),
