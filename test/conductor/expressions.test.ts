@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { codeWriter } from '../../src/edges/conductor/expression/code.js';
+import { rootOf as rootOfRun } from '../../src/edges/conductor/expression/context.js';
 import { runJq } from '../../src/edges/conductor/expression/jq.js';
 import { evaluateScript } from '../../src/edges/conductor/expression/script.js';
 import { piecesOf, resolve } from '../../src/edges/conductor/expression/template.js';
@@ -59,6 +60,27 @@ test('a path or a result without bounds is refused', () => {
   for (let level = 0; level < 200; level++) deep = { a: deep, b: [1] };
   expect(() => value('${t..*..*..*..*}', { t: deep })).toThrow('visits more than');
   expect(() => value('${t}'.repeat(20), { t: 'x'.repeat(1 << 20) })).toThrow('10 MB');
+});
+
+test('the paths of one input share their bound', () => {
+  const t = Array(300_000).fill(0);
+  expect(value('${t..none}', { t })).toEqual([]);
+  expect(() => value('${t..none}'.repeat(40), { t })).toThrow('visits more than');
+});
+
+test("reading a loop's iteration or item does not gather the iterations before it", () => {
+  let gathered = 0;
+  const get = (list, key) => {
+    if (key !== 'length') gathered++;
+    return list[key];
+  };
+  const turns = new Proxy([{ t: 1 }, { t: 2 }], { get });
+  const trace = { task: 's1', state: 'open', input: { _items: ['a', 'b', 'c'] }, turns };
+  const unit = { workflow: {}, tasks: new Map([['loop', { type: 'DO_WHILE' }]]) };
+  const root = rootOfRun(unit as never, { job: { id: '0' }, traces: new Map([['loop', trace]]) } as never);
+  expect(resolve({ at: '${loop.output.iteration} ${loop.output.loopItem}' }, root)).toEqual({ at: '3 c' });
+  expect(gathered).toBe(0);
+  expect(resolve({ second: '${loop.output.2.t}' }, root)).toEqual({ second: 2 });
 });
 
 const awkward = '\'"`${1}\\\n*/ \u2028); throw 1; //\\(1)';

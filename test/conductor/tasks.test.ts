@@ -181,6 +181,16 @@ test('a dynamic fork may set variables, may be empty, and refuses what cannot ru
   expect((await run([task('e', 'EVENT')])).reasonForIncompletion).toMatch('EVENT tasks are not supported');
 });
 
+test("within a loop, a forked task's output is read by its bare reference, and its variables last", async () => {
+  const conductor = await startConductor();
+  const keys = { dynamicForkTasksParam: 'tasks', dynamicForkTasksInputParamName: 'inputs' };
+  const input = { tasks: [task('s', 'SET_VARIABLE'), inline('i', '1 + 1')], inputs: { s: '${loop.output.loopItem}' } };
+  const loopOver = [task('f', 'FORK_JOIN_DYNAMIC', input, keys), task('join', 'JOIN')];
+  const loop = task('loop', 'DO_WHILE', { _items: [{ a: 1 }, { b: 2 }] }, { loopOver });
+  const { output, variables } = await conductor.run([loop], {}, { outputParameters: { i: '${i.output.result}' } });
+  expect({ output, variables }).toEqual({ output: { i: 2 }, variables: { a: 1, b: 2 } });
+});
+
 test('a child is a run of its own, at the version that its parent started with, and ends with its parent', async () => {
   const conductor = await startConductor();
   await conductor.define('kid', [task('old', 'SIMPLE', { n: '${workflow.input.n}' })]);
@@ -237,6 +247,29 @@ test('a definition reads only the variables that the operator listed', async () 
     null,
   ]);
   await expect(conductor.define('w', [task('t', 'SIMPLE', { a: '${SECRET}' })])).rejects.toThrow('edges.conductor.env');
+});
+
+test("only an admin's definitions read the environment, and data never does", async () => {
+  const token = 'an-admin-token-of-enough-length';
+  const env = { KEY: 'secret', CONDUCTOR_ENV_KEY: 'secret', MILLRACE_ADMIN_TOKEN: token };
+  const conductor = await startConductor({ env, token, config: { edges: { conductor: { env: ['KEY'] } } } });
+  const reading = { keys: ['${KEY}', '${workflow.env.KEY}'] };
+  await conductor.taskDefs({ name: 'item', inputTemplate: { own: '${KEY}' } });
+  const items = { forkTaskName: 'item', forkTaskInputs: '${workflow.input.items}' };
+  await conductor.define('w', [task('f', 'FORK_JOIN_DYNAMIC', items), task('join', 'JOIN')]);
+  await conductor.start('w', { items: [reading] });
+  expect((await conductor.poll('item')).inputData).toEqual({ keys: [null, null], own: 'secret', __index: 0 });
+
+  const submitter = await conductor.server.ok('POST', '/v1/tokens', { name: 'submit', role: 'submit' });
+  const workflowDef = { name: 'inline', tasks: [task('n', 'NOOP')], outputParameters: reading };
+  const keysFor = async (own) => {
+    const headers = { 'x-authorization': own, 'content-type': 'application/json' };
+    const request = { method: 'POST', headers, body: JSON.stringify({ workflowDef }) };
+    const started = await fetch(`${conductor.server.url}/api/workflow`, request);
+    return (await conductor.ended(await started.text())).output.keys;
+  };
+  expect(await keysFor(submitter.token)).toEqual([null, null]);
+  expect(await keysFor(token)).toEqual(['secret', 'secret']);
 });
 
 describeWith('kafka', 'KAFKA_PUBLISH', (address) => {

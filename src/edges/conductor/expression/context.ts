@@ -1,3 +1,4 @@
+import type { Environment } from '../../../pipeline/services.js';
 import { getMember, isObject, type Json, type JsonObject, putMember } from '../../../value/json.js';
 import type { Scope, Trace } from '../../../value/scope.js';
 import { numberOf, objectOf, type Task } from '../definition/model.js';
@@ -5,6 +6,7 @@ import { taskIdOf } from '../ids.js';
 import { forkedId, isSystemType, type Unit } from '../plan/unit.js';
 import { failedTaskStatusOf, forkedOf, startOf } from '../run.js';
 import type { Root } from './path.js';
+import type { Segment } from './path-syntax.js';
 
 // What `${...}` reads: the workflow, the latest attempt of each task, and the variables that the operator listed.
 
@@ -12,16 +14,29 @@ export const variablesSuffix = ':variables';
 
 /** @param task The id within its job of the task whose input is being made. */
 export function rootOf(unit: Unit, scope: Scope, task?: string, status = 'RUNNING'): Root {
-  const member = (name: string): Json | undefined => {
+  const member = (name: string, rest: Segment[] = []): Json | undefined => {
     if (name === 'workflow') return workflowOf(unit, scope, status);
     if (name === 'CPEWF_TASK_ID') return task && taskIdOf(jobOf(scope), task);
     const trace = scope.traces?.get(name);
     const written = unit.tasks.get(name);
-    if (trace && written) return taskOf(unit, scope, written, trace);
-    return Object.hasOwn(unit.host.env, name) ? unit.host.env[name] : forkedTaskOf(unit, scope, name);
+    if (trace && written) return taskOf(unit, scope, written, trace, skipsIterations(rest));
+    const env = envOf(unit);
+    return Object.hasOwn(env, name) ? env[name] : forkedTaskOf(unit, scope, name);
   };
   const names = () => ['workflow', ...[...unit.tasks.keys()].filter((name) => scope.traces?.has(name))];
   return { member, whole: () => Object.fromEntries(names().map((name) => [name, { ...objectOf(member(name)) }])) };
+}
+
+/** Not for a definition that any caller may write, nor for a dynamic fork's inputs, which are data read again. */
+function envOf({ bound, host }: Unit): Environment {
+  return bound.trusted ? host.env : {};
+}
+
+/** A loop's output grows with every iteration, and most paths want only `iteration` or `loopItem` of it. */
+function skipsIterations([output, key]: Segment[]): boolean {
+  const isWord = (segment: Segment | undefined) =>
+    segment?.type === 'names' && !segment.deep && segment.names.every((name) => !/^\d/.test(name));
+  return isWord(output) && isWord(key);
 }
 
 export function jobOf(scope: Scope): string {
@@ -47,7 +62,7 @@ function workflowOf(unit: Unit, scope: Scope, status: string): JsonObject {
       return variablesOf(unit, scope);
     },
     get env() {
-      const own = Object.entries(unit.host.env).filter(([key]) => key.startsWith('CONDUCTOR_ENV_'));
+      const own = Object.entries(envOf(unit)).filter(([key]) => key.startsWith('CONDUCTOR_ENV_'));
       return Object.fromEntries(own.map(([key, value = null]) => [key.slice('CONDUCTOR_ENV_'.length), value]));
     },
     ...{ status, workflowId: workflowIdOf(scope), workflowType: name, version, schemaVersion, correlationId },
@@ -67,13 +82,13 @@ export function variablesOf({ workflow, tasks }: Unit, scope: Pick<Scope, 'input
   return variables;
 }
 
-function taskOf(unit: Unit, scope: Scope, task: Task, trace: Readonly<Trace>): JsonObject {
+function taskOf(unit: Unit, scope: Scope, task: Task, trace: Readonly<Trace>, brief: boolean): JsonObject {
   const { name, type, taskReferenceName } = task;
   const iteration = trace.turns ? trace.turns.length + 1 : (trace.index ?? -1) + 1;
   return {
     input: trace.input,
     get output() {
-      return outputOf(task, trace);
+      return outputOf(task, trace, brief);
     },
     status: statusOf(trace),
     taskId: taskIdOf(jobOf(scope), trace.task),
@@ -94,8 +109,9 @@ function taskOf(unit: Unit, scope: Scope, task: Task, trace: Readonly<Trace>): J
 
 /** A forked task ran in a job of its own, and its join has its output. */
 function forkedTaskOf({ tasks }: Unit, { traces }: Scope, name: string): Json | undefined {
-  for (const [id, { output }] of [...(traces ?? [])].reverse()) {
-    const own = tasks.get(id)?.type === 'JOIN' && id !== forkedId ? getMember(objectOf(output), name) : undefined;
+  for (const [id, { output, index }] of [...(traces ?? [])].reverse()) {
+    if (tasks.get(id)?.type !== 'JOIN' || id === forkedId) continue;
+    const own = getMember(objectOf(output), name) ?? getMember(objectOf(output), `${name}__${(index ?? 0) + 1}`);
     if (own !== undefined) return { output: own, referenceTaskName: name };
   }
   return undefined;
@@ -108,8 +124,8 @@ function statusOf({ state, error, dueAt }: Readonly<Trace>): string {
   return state === 'tolerated' ? 'COMPLETED_WITH_ERRORS' : 'COMPLETED';
 }
 
-export function outputOf(task: Task | undefined, trace: Readonly<Trace> | undefined): JsonObject {
-  if (trace?.turns && task && trace.state !== 'completed') return loopOutputOf(trace);
+export function outputOf(task: Task | undefined, trace: Readonly<Trace> | undefined, brief = false): JsonObject {
+  if (trace?.turns && task && trace.state !== 'completed') return loopOutputOf(trace, undefined, brief);
   return objectOf(trace?.output);
 }
 

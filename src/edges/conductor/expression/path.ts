@@ -5,17 +5,22 @@ import { numberOf } from '../definition/model.js';
 import type { Operand, Segment, Test } from './path-syntax.js';
 
 /** Paths are followed on the main thread, and repeated `..` or nested filters multiply. */
-const visitsMax = 2_000_000;
+const visitsMax = 4_000_000;
 
 /** The top of all paths, whose members are made only when they are read. */
 export interface Root {
-  member(name: string): Json | undefined;
+  /** @param rest The path that goes on from it. What that does not reach may be left out. */
+  member(name: string, rest: Segment[]): Json | undefined;
   whole(): Json;
 }
 
-/** A path that can match many values gives a list of them. */
+const walks = new WeakMap<Root, Walk>();
+
+/** A path that can match many values gives a list of them. All paths from one root share the bound. */
 export function follow(path: Segment[], root: Root): Json | undefined {
-  return new Walk(root).fromRoot(path);
+  const walk = walks.get(root) ?? new Walk(root);
+  walks.set(root, walk);
+  return walk.fromRoot(path);
 }
 
 class Walk {
@@ -26,7 +31,7 @@ class Walk {
   fromRoot(path: Segment[]): Json | undefined {
     const [first, ...rest] = path;
     if (first?.type !== 'names' || first.deep || first.names.length > 1) return this.#from(this.root.whole(), path);
-    const member = this.root.member(first.names[0] as string);
+    const member = this.root.member(first.names[0] as string, rest);
     // Its own members may be made on demand too, and a result must not change later.
     const narrowed = rest[0]?.type === 'names' && !rest[0].deep;
     return this.#from(isObject(member) && !narrowed ? { ...member } : member, rest);
@@ -48,7 +53,8 @@ class Walk {
 
   #count(visits: number): void {
     this.#visits += visits;
-    if (this.#visits > visitsMax) throw new Fault('limit.path', `a path visits more than ${visitsMax} values`);
+    if (this.#visits > visitsMax)
+      throw new Fault('limit.path', `following the paths visits more than ${visitsMax} values`);
   }
 
   #within(value: Json, found: Json[] = []): Json[] {

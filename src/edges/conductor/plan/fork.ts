@@ -12,7 +12,7 @@ import {
   taskSchema,
   unversionedChildOf,
 } from '../definition/model.js';
-import { iterationOf, outputOf, variablesSuffix, workflowIdOf } from '../expression/context.js';
+import { iterationOf, outputOf, variablesOf, variablesSuffix, workflowIdOf } from '../expression/context.js';
 import { type Forked, forkedOf, pipelineNameOf } from '../run.js';
 import { patient, workOf } from './action.js';
 import { instantOf } from './control.js';
@@ -107,7 +107,11 @@ export function dynamicForkSteps(unit: Unit, fork: Task, join: Task, compile: Co
       kind: 'set',
       id: id + variablesSuffix,
       when: (scope) => yieldsOf(scope).some(({ variables }) => Object.keys(variables).length > 0),
-      given: (scope) => Object.fromEntries(yieldsOf(scope).flatMap(({ variables }) => Object.entries(variables))),
+      // With those that were set before, as its trace replaces that of an earlier iteration.
+      given: (scope) =>
+        Object.fromEntries(
+          [variablesOf(unit, scope), ...yieldsOf(scope).map(({ variables }) => variables)].flatMap(Object.entries),
+        ),
       value: (scope) => resultOf(scope, fan) ?? [],
     },
   ];

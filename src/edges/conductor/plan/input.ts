@@ -27,11 +27,22 @@ export function inputOf(unit: Unit, task: Task): Given {
   // A program that is one expression is meant to come from data.
   const writeProgram = language && pieces.length > 1 ? codeWriter(pieces, language) : undefined;
   if (writeProgram) template[key] = '';
+  // A registered task definition is an admin's, whoever wrote the task.
+  const inherited = unit.bound.trusted || task.taskDefinition ? [] : Object.keys(defaults);
+  const registered: JsonObject = {};
+  for (const name of inherited.filter((each) => !Object.hasOwn(task.inputParameters, each))) {
+    putMember(registered, name, getMember(template, name) ?? null);
+    putMember(template, name, null);
+  }
   return (scope, taskId) => {
     const { override } = startOf(scope.input);
     if (override?.step === id && override.index === scope.index && scope.item === undefined) return override.input;
     const root = rootOf(unit, scope, taskId);
-    const input: JsonObject = resolve(template, root);
+    let input: JsonObject = resolve(template, root);
+    if (inherited.length > 0) {
+      const admin = { ...unit, bound: { ...unit.bound, trusted: true } };
+      input = { ...input, ...resolve(registered, rootOf(admin, scope, taskId)) };
+    }
     for (const [name, value] of Object.entries(defaults)) if (input[name] === null) putMember(input, name, value);
     if (writeProgram) input[key] = writeProgram(root);
     return input;
