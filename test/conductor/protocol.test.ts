@@ -176,3 +176,17 @@ test('execute returns at a WAIT, a signal goes on to the end, and search finds t
   expect((await ok('GET', '/tasks/search?query=taskType=WAIT')).totalHits).toBe(2);
   expect(await ok('GET', '/workflow/w/correlated/a%20b?includeClosed=true')).toMatchObject([{ workflowId: id }]);
 });
+
+test('a known path with another method gives 405, and an unknown one 404', async () => {
+  const { call } = await startConductor();
+  expect((await call('GET', '/workflow/any/pause')).body).toMatchObject({ status: 405, retryable: false });
+  expect((await call('POST', '/workflow/any/variables', {})).status).toBe(404);
+});
+
+test('a search that nothing can match finds nothing', async () => {
+  const conductor = await startConductor();
+  await conductor.run([task('n', 'NOOP')]);
+  for (const query of ['status=NONE', 'workflowId=%00', 'workflowType=%00', 'correlationId=%00', 'startTime<0'])
+    expect(await conductor.ok('GET', `/workflow/search?query=${query}`)).toEqual({ totalHits: 0, results: [] });
+  expect(await conductor.ok('GET', '/workflow/search?size=0')).toEqual({ totalHits: 1, results: [] });
+});

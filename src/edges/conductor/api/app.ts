@@ -31,7 +31,9 @@ export type Add = (
 /** Makes a scope answer as Conductor does, and gives the function that adds its routes. */
 export function conductorApp(scope: FastifyInstance, { access, log }: Server): Add {
   scope.setNotFoundHandler(({ method, url }) => {
-    throw new Problem(404, 'unknown', `there is no ${method} ${url.split('?', 1)[0]}`);
+    const [path = ''] = url.split('?', 1);
+    const known = ['GET', 'POST', 'PUT', 'DELETE'].some((other) => scope.findRoute({ method: other, url: path }));
+    throw new Problem(known ? 405 : 404, 'unknown', `there is no ${method} ${path}`);
   });
   scope.setErrorHandler((error, _request, reply) => {
     const { status, message } = asProblem(error, log);

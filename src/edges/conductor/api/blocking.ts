@@ -17,6 +17,7 @@ const strategies = z
   .enum(['TARGET_WORKFLOW', 'BLOCKING_WORKFLOW', 'BLOCKING_TASK', 'BLOCKING_TASK_INPUT'])
   .default('TARGET_WORKFLOW');
 const pauseMsMax = 250;
+const restPerLook = 4;
 
 type Found = { run: JobRecord; listed: Listed };
 
@@ -60,10 +61,12 @@ export async function blockedReply(conductor: Conductor, call: Call, id: string,
   let run: JobRecord;
   let found: Found | undefined;
   for (let pauseMs = 5; ; pauseMs = Math.min(pauseMsMax, pauseMs * 2)) {
+    const began = Date.now();
     run = await runs.read(id);
     found = run.job.end ? undefined : await find(conductor, run, blocks);
     if (run.job.end || found || Date.now() >= deadline || hangUp.aborted || !hub.engine?.running) break;
-    await sleep(Math.min(pauseMs, deadline - Date.now()));
+    // Each look replays the run, so a large one is looked at less often.
+    await sleep(Math.min(Math.max(pauseMs, (Date.now() - began) * restPerLook), deadline - Date.now()));
   }
   const target = await runs.view(run);
   const responseType = strategyOf(call);

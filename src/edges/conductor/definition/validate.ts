@@ -145,9 +145,10 @@ export function isFork(task: Task | undefined): boolean {
 function* joinMistakes({ joinOn }: Task, fork: Task | undefined): Generator<string> {
   if (!isFork(fork)) yield 'a JOIN is supported only right after its fork';
   if (fork?.type !== 'FORK_JOIN') return;
+  const listed = new Set(joinOn);
   const left = fork.forkTasks
     .flatMap((list) => list.at(-1)?.taskReferenceName ?? [])
-    .filter((last) => !joinOn.includes(last));
+    .filter((last) => !listed.has(last));
   if (left.length > 0)
     yield `a JOIN is supported only if joinOn lists the last task of each branch; add ${left.join(', ')}`;
 }
