@@ -2,23 +2,23 @@
 import { execFileSync } from 'node:child_process';
 import { copyFileSync, existsSync, readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
+import { pythonOf } from './python.js';
 
-export const sdkFolder = fileURLToPath(new URL('../test/conductor/sdk/', import.meta.url));
+const folder = new URL('../test/conductor/sdk/', import.meta.url);
+export const sdkFolder = fileURLToPath(folder);
 
 const read = (file) => (existsSync(sdkFolder + file) ? readFileSync(sdkFolder + file, 'utf8') : undefined);
 
-/** A copy of the list in the installed folder says what that holds. */
-function install(list, folder, ...commands) {
-  if (read(`${folder}/${list}`) === read(list)) return;
-  for (const [command, ...args] of commands) execFileSync(command, args, { cwd: sdkFolder, stdio: ['ignore', 2, 2] });
-  copyFileSync(sdkFolder + list, `${sdkFolder}${folder}/${list}`);
-}
-
+/** A copy of the lock file among the installed packages says what they are. */
 export function installJavaScriptSdk() {
-  install('package-lock.json', 'node_modules', ['npm', 'ci', '--ignore-scripts', '--no-audit', '--no-fund']);
+  const [lock, installed] = ['package-lock.json', 'node_modules/package-lock.json'];
+  if (read(installed) === read(lock)) return;
+  const options = { cwd: sdkFolder, stdio: ['ignore', 2, 2] };
+  execFileSync('npm', ['ci', '--ignore-scripts', '--no-audit', '--no-fund'], options);
+  copyFileSync(sdkFolder + lock, sdkFolder + installed);
 }
 
+/** Gives the Python that has the SDK. */
 export function installPythonSdk() {
-  const pip = ['.venv/bin/python', '-m', 'pip', 'install', '--quiet', '--requirement', 'requirements.txt'];
-  install('requirements.txt', '.venv', ['python3', '-m', 'venv', '.venv'], pip);
+  return pythonOf(folder);
 }
