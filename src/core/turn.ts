@@ -22,6 +22,8 @@ export interface Moment {
   witness: ((event: JobEvent) => (() => void) | undefined) | undefined;
   /** Makes a bug that one job meets that job's failure, or throws it on. */
   excuse?: ((error: unknown) => Cause) | undefined;
+  /** Whether a decision that began at some time has taken long enough for a loop to give way. */
+  overlong?: ((since: number) => boolean) | undefined;
   /** Children are numbered from here. */
   nextJobId: number;
   /** How many more child jobs may start. */

@@ -19,6 +19,8 @@ import { hasChildren, type Residence } from './residence.js';
 
 /** A job with nothing to do for this long gives up its place. */
 const idleMsMin = 3000;
+/** Nothing else runs during a decision, and sandboxed conditions can be slow. */
+const decisionMsMax = 50;
 
 export interface DriverOptions {
   journal: Journal;
@@ -45,6 +47,7 @@ export class Driver implements JobHost {
   readonly #clock: Clock;
   readonly #observers: readonly Observer[];
   readonly #startedAt: number;
+  readonly #overlong = (since: number) => this.#clock.now() - since > decisionMsMax;
   #nextJobId: number;
 
   constructor(
@@ -105,6 +108,7 @@ export class Driver implements JobHost {
       crowded,
       witness: witnessFor(this.#observers, this.committer, held, this.options.excuse),
       excuse: this.options.excuse,
+      overlong: this.#overlong,
       nextJobId: this.#nextJobId,
       room: line.room.forChildren,
     });

@@ -67,9 +67,12 @@ export class Shift {
       flight.abort = listener;
     };
     this.#flights.add(flight);
-    const receipt = await destination
-      .send(message, { onAbort })
-      .catch((error): Receipt => ({ failure: { kind: 'rejected', message: messageOf(error) } }));
+    let receipt: Receipt;
+    try {
+      receipt = await destination.send(message, { onAbort });
+    } catch (error) {
+      receipt = { failure: { kind: 'rejected', message: messageOf(error) } };
+    }
     clearTimeout(timer);
     this.#flights.delete(flight);
     if (this.#abandoned) return;

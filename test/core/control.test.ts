@@ -86,3 +86,13 @@ test("branches conflict exactly where one's path leads into another's", () => {
   });
   fc.assert(conflicts, { numRuns: 500 });
 });
+
+test('a loop that makes no calls gives way once its decision has taken long', () => {
+  const driver = new Driver(
+    planOf([{ kind: 'loop', id: 'again', max: 3, steps: [{ kind: 'set', id: 'one', value: () => 1 }] }]),
+  );
+  driver.moment.overlong = () => true;
+  expect([driver.wake().wakeAt, driver.wake().wakeAt, driver.job.end]).toEqual([0, 0, undefined]);
+  driver.wake();
+  expect(driver.job.end.status).toBe('completed');
+});

@@ -12,15 +12,25 @@ function blocksOf(page, language) {
   return Array.from(text.matchAll(new RegExp(`^\`\`\`${language}\n(.*?)^\`\`\``, 'gms')), ([, code]) => code);
 }
 
-test.each(blocksOf('pipeline.md', 'yaml'))('pipeline %# of the reference completes a document', async (yaml) => {
-  const pipeline = parse(yaml);
-  const replies = pipeline.services && { language: { language: 'en' } };
-  const { results } = await testPipeline(pipeline, {
-    documents: [{ id: 1, text: 'The wheel turns. Slowly.' }],
-    replies,
-  });
-  expect(results).toMatchObject([{ status: 'completed' }]);
+const needsServer = (yaml) => /\b(?:worker|signal|amqp):/.test(yaml);
+const pipelines = blocksOf('pipeline.md', 'yaml');
+
+test.each(pipelines.filter(needsServer))('pipeline %# of the reference that needs a server is valid', async (yaml) => {
+  expect(await createProject({ 'p.yaml': yaml }).millrace(['check', 'p.yaml'])).toMatchObject({ code: 0 });
 });
+
+test.each(pipelines.filter((yaml) => !needsServer(yaml)))(
+  'pipeline %# of the reference completes a document',
+  async (yaml) => {
+    const pipeline = parse(yaml);
+    const replies = pipeline.services && { language: { language: 'en' } };
+    const { results } = await testPipeline(pipeline, {
+      documents: [{ id: 1, text: 'The wheel turns. Slowly.' }],
+      replies,
+    });
+    expect(results).toMatchObject([{ status: 'completed' }]);
+  },
+);
 
 test.each(blocksOf('library.md', 'js'))('program %# of the library page prints what its comments say', async (code) => {
   const project = createProject({ 'program.mjs': code });

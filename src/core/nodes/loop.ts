@@ -20,7 +20,7 @@ export function advanceLoop(turn: Turn, block: Block, node: LoopNode, advanceBlo
     }
     if (spent) throw new Fault('limit.turns', `the loop's "until" was still false after its max of ${node.max} turns`);
     turn.emitAt(block, node.id, { type: 'turned' });
-    if (turn.events.length > eventsPerDecisionMax) {
+    if (turn.events.length > eventsPerDecisionMax || turn.moment.overlong?.(turn.moment.now)) {
       turn.wakeAt = turn.moment.now;
       return waiting;
     }
