@@ -4,6 +4,7 @@ import type { Evaluate, Plan } from '../core/plan.js';
 import type { Outcome, Service, Trouble } from '../services/service.js';
 import type { Blobs } from '../store/blobs.js';
 import type { CatalogWriter } from '../store/catalog/record.js';
+import type { Pins } from '../store/pins.js';
 import type { Json } from '../value/json.js';
 import type { Scope } from '../value/scope.js';
 
@@ -19,6 +20,8 @@ export interface Call {
   readonly scope: Scope;
   readonly blobs: Blobs;
   readonly catalog?: CatalogWriter | undefined;
+  /** In a run: what must stay the same when its batch is resumed. */
+  readonly pins?: Pins | undefined;
   /** The trace context that the job was submitted with. A batched call has none. */
   readonly trace?: Particulars['trace'];
   /** Aborted at the timeout, or when the job no longer wants the result. */

@@ -3,6 +3,7 @@ import type { Clock } from '../services/clock.js';
 import type { Outcome } from '../services/service.js';
 import type { Blobs } from '../store/blobs.js';
 import type { CatalogWriter } from '../store/catalog/record.js';
+import type { Pins } from '../store/pins.js';
 import { formatDuration } from '../value/duration.js';
 import type { Json } from '../value/json.js';
 import type { Scope } from '../value/scope.js';
@@ -12,6 +13,7 @@ export interface CallHost {
   readonly clock: Clock;
   readonly blobs: Blobs;
   readonly catalog?: CatalogWriter | undefined;
+  readonly pins?: Pins | undefined;
   /** A call was sent, or has ended with or without an outcome. */
   sent(work: Work): void;
   landed(work: Work, ms: number): void;
@@ -56,6 +58,10 @@ export class LiveCall implements Call {
 
   get catalog(): CatalogWriter | undefined {
     return this.host.catalog;
+  }
+
+  get pins(): Pins | undefined {
+    return this.host.pins;
   }
 
   /** Made on demand, as it costs several microseconds. */

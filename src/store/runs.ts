@@ -2,6 +2,7 @@ import type { JobEvent, JobStatus } from '../core/events.js';
 import type { Json } from '../value/json.js';
 import { defaultTenant } from './journal.js';
 import { PayloadEncoder } from './payload.js';
+import { dropPins } from './pins.js';
 import { dropCached, dropUses, removeFamilies } from './removal.js';
 import { lock, oneOf, rows, type Steps, sql } from './sql.js';
 import { partsLock, SqlJournal } from './sql-journal.js';
@@ -104,6 +105,7 @@ export class RunStore extends SqlJournal {
     }
     await database.transaction(function* () {
       yield sql`DELETE FROM batches WHERE id = ${id}`;
+      yield dropPins(id);
       yield sql`DELETE FROM counts WHERE pipeline_id = ${pipelineId}`;
       yield sql`DELETE FROM pipelines WHERE id = ${pipelineId}`;
       if ((yield sql`SELECT 1 FROM batches WHERE lineage = ${lineage}`).length === 0) yield* dropSpares(lineage);

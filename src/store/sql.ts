@@ -39,7 +39,10 @@ export function either(sqlite: Query, postgres: Query): Query {
   return new Query(['', ''], [sqlite], postgres);
 }
 
-export function joined(queries: readonly Query[], separator: ', ' | ' AND ' | ' OR ' | ' UNION ALL '): Query {
+export function joined(
+  queries: readonly Query[],
+  separator: ', ' | ' AND ' | ' OR ' | ' UNION ' | ' UNION ALL ',
+): Query {
   return new Query(['', ...queries.slice(1).map(() => separator), ''], queries);
 }
 

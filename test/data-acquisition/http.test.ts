@@ -43,7 +43,7 @@ onBothStores(
       const { server, as } = await startGuarded(configOf({ http: workers.http }, { auth }));
       const user = await as('submit', orgA);
       const source = 'http://source.test/a.csv';
-      const request = await acquire(user, source, { publicRequest: true });
+      const request = await acquire(user, source, { publicRequest: true, imported: true });
       const { body, headers } = await workers.download(1);
       expect(body).toEqual({
         orgUUID: orgA,
@@ -57,7 +57,10 @@ onBothStores(
         downloadedBytes: 7,
       });
       expect(await send(body.callback.replace(/.$/, 'x'), { state: 'FAILED' })).toMatch(/^403/);
-      expect(await send(`${server.url}/rest/das/callbacks/metadata/${request.id}`, { state: 'DONE' })).toBe('200 OK');
+      for (const worker of ['downloader', 'metadata']) {
+        const plain = `${server.url}/rest/das/callbacks/${worker}/${request.id}`;
+        expect(await send(plain, { state: 'DONE', savedObjectId: 'plain/0' })).toMatch(/^403/);
+      }
       expect((await requestOf(user, request)).state).toBe('VALIDATED');
       const downloaded = { state: 'DONE', savedObjectId: 'folder/000000_1', token };
       await send(body.callback, downloaded);
@@ -212,8 +215,7 @@ test("the parser is never asked for an object outside the organisation's store",
   const server = await startServer(configOf({ http: workers.http }));
   for (const [index, savedObjectId] of ['../other/0', 'a/%2E%2e/%2e./other/0'].entries()) {
     const request = await acquire(server, 'http://source.test/a.csv');
-    await workers.download(index + 1);
-    await send(`${server.url}/rest/das/callbacks/downloader/${request.id}`, { state: 'DONE', savedObjectId });
+    await send((await workers.download(index + 1)).body.callback, { state: 'DONE', savedObjectId });
     expect(await ended(server, request)).toMatchObject({ state: 'ERROR', reason: expect.stringContaining('leaves') });
     const stored = { source: `hdfs://store/${savedObjectId}`, orgUUID: orgA };
     expect((await server.call('POST', '/rest/das/requests', stored)).status).toBe(400);

@@ -165,6 +165,21 @@ test("a script's URL is trusted and pinned where the pipeline has it, and guarde
   expect(outputs.flatMap((document) => texts(document, 'V'))).toEqual(['1', '1', '1']);
 });
 
+test("a script's URL keeps its text for every step of a resumed batch, and no longer", async () => {
+  const stub = await startStub(
+    (_call, { calls }) => `function onProcessTask(e) { e.rootDocument.getField('V').add(${calls.length}); }`,
+  );
+  const scripts = [{ url: stub.url, engine: 'GRAAL_JS' }];
+  const steps = ['first', 'second'].map((id) => ({ id, documentWorker: { scripts } }));
+  const versions = ({ outputs }) => outputs.flatMap((document) => texts(document, 'V'));
+  const { project } = await runSteps(steps, [{}, {}], { limit: 1 });
+  expect(versions(await runSteps(steps, [{}, {}], { project }))).toEqual(['1', '1', '1', '1']);
+  const chosen = { id: 'chosen', documentWorker: { scripts: '${doc.scripts}' } };
+  const next = await runSteps([steps[0], chosen], [{ scripts }], { project, fresh: true });
+  expect(versions(next)).toEqual(['2']);
+  expect(next.outputs[0].failures[0].failureMessage).toContain('private, loopback or reserved');
+});
+
 test('a script that a cached fetch step brings stays the same when the batch is resumed', async () => {
   const stub = await startStub(
     (_call, { calls }) => `function onProcessTask(e) { e.rootDocument.getField('V').add(${calls.length}); }`,

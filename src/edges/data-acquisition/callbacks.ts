@@ -44,6 +44,8 @@ export function callbackRoutes(on: On, requests: Requests, hub: Hub): void {
       // Where the stages are our own, no outside worker has a say.
       if (record && !isDeleted(record) && requests.settings.http) {
         const { job, version } = record;
+        if (query.attempt === undefined && job.input.imported !== true)
+          throw new Problem(403, 'attempt', 'use the callback URL as it was given, with its "attempt"');
         const attempt = query.attempt === undefined ? undefined : tokens.verify(String(query.attempt));
         if (query.attempt !== undefined && attempt?.job !== job.key)
           throw new Problem(403, 'attempt', 'that is not an attempt at this request');

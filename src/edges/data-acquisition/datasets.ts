@@ -8,7 +8,7 @@ import { blobsToFill } from '../../store/blob-owners.js';
 import { putStream } from '../../store/blobs.js';
 import { Catalog } from '../../store/catalog/catalog.js';
 import type { CatalogRecord } from '../../store/catalog/record.js';
-import { offsetMax, searchCatalog } from '../../store/catalog/search.js';
+import { searchCatalog } from '../../store/catalog/search.js';
 import type { Database } from '../../store/database.js';
 import { type Metadata, metadataOf, metadataSchema, recordOf } from './metadata.js';
 import { scopeOf, translate } from './query.js';
@@ -63,8 +63,8 @@ export function datasetRoutes(on: On, requests: Requests, database: Database): v
 
   on('GET', '/rest/datasets', 'read', async ({ query, caller }) => {
     const { wide, narrow, paging } = translate(scopeOf(caller, query), query.query);
-    const found = await searchCatalog(database, narrow ?? wide, { ...paging, counted: offsetMax });
-    const { facets } = narrow ? await searchCatalog(database, wide, { limit: 0 }) : found;
+    const found = await searchCatalog(database, narrow ?? wide, { ...paging, countsAll: true });
+    const { facets } = narrow ? await searchCatalog(database, wide, { limit: 0, countsAll: true }) : found;
     return {
       hits: found.records.map((record) => ({ ...metadataOf(record), id: record.id })),
       total: found.total,

@@ -48,7 +48,7 @@ const textFields = new Map<string, Place>([
   ['dataSample', 'sample'],
   ['sourceUri', 'source'],
 ]);
-/** The catalog keeps counts by these, so a total is exact at any size. */
+/** The catalog keeps counts by these, so a total by them reads no records. */
 const countedFields = new Map<string, 'categories' | 'formats' | 'owners'>([
   ['category', 'categories'],
   ['format', 'formats'],

@@ -41,7 +41,7 @@ export function requestRoutes(on: On, requests: Requests): void {
     const request = { ...read(body), ...checked(z.object({ id: uuid }), body, 'the request') };
     request.state ??= 'NEW';
     if (!isDownload(request.source) && ['NEW', 'VALIDATED'].includes(request.state)) request.state = 'DOWNLOADED';
-    const added = !(await requests.find(request.id)) && (await requests.add(request));
+    const added = !(await requests.find(request.id)) && (await requests.add({ ...request, imported: true }));
     return reply.status(added ? 201 : 200).send({ message: 'OK' });
   });
 

@@ -37,7 +37,11 @@ export const requestSchema = z
   );
 
 /** A job's input is its request as it stood when it came. */
-export type Request = z.output<typeof requestSchema> & { id: string };
+export type Request = z.output<typeof requestSchema> & {
+  id: string;
+  /** It began under the original service, whose callback URLs name no attempt. */
+  imported?: true;
+};
 
 export function isDownload(source: string): boolean {
   return /^https?:/.test(source);
@@ -47,7 +51,12 @@ export const secondsOf = (ms: number) => Math.floor(ms / 1000);
 
 /** The request as its job's journal shows it, so its state moves only as the job does. */
 export function viewOf({ job, events }: JobRecord) {
-  const { seal: _seal, file: _file, ...request } = job.input as unknown as Request & Record<'seal' | 'file', Json>;
+  const {
+    seal: _seal,
+    file: _file,
+    imported: _imported,
+    ...request
+  } = job.input as unknown as Request & Record<'seal' | 'file', Json>;
   const timestamps = { ...request.timestamps };
   let { state } = request;
   const reach = (next: State, at: number) => {

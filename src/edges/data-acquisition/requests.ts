@@ -14,6 +14,7 @@ import { stringify } from '../../value/stringify.js';
 import { acquiring, acquisitionOf, removalOf, removing, tokenVariable } from './definitions.js';
 import { describeDataSet } from './describe.js';
 import type { Settings } from './edge.js';
+import { modeOf, refuseToStrand } from './mode.js';
 import { admitRequest, type Request, sealOf } from './request.js';
 import { askTopic, listenForStatus } from './topics.js';
 
@@ -32,6 +33,7 @@ export class Requests {
     const callbacks = new Callbacks(hub);
     const kinds: StepKind[] = [admitRequest(hub.database.secret), describeDataSet(server)];
     if (settings.kafka) kinds.push(askTopic(brokers, callbacks, listenForStatus(server, callbacks, settings.kafka)));
+    server.beforeStart.push(() => refuseToStrand(hub, dialect, settings));
     hub.pipelines.dialects.set(dialect, ({ name, source }, tenant) =>
       compilePipeline(new Source(`${name}.json`, source), '.', {
         ...{ ...server.loading, tenant, kinds, env: { [tokenVariable]: settings.http?.token } },
@@ -95,7 +97,7 @@ export class Requests {
     const key = `${name} ${tenant}`;
     const known = this.#versions.get(key);
     if (known) return known;
-    const written = { name, dialect, source: JSON.stringify(define(), null, 2), context: null };
+    const written = { name, dialect, source: JSON.stringify(define(), null, 2), context: modeOf(this.settings) };
     const { version } = await this.server.hub.pipelines.register(tenant, written, true);
     this.#versions.set(key, version);
     return version;

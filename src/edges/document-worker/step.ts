@@ -142,7 +142,7 @@ async function inProcess(settings: StepSettings, common: Common, context: StepCo
   if (loaded && !worker) context.mistake(['module'], `${module} is neither a worker nor a processDocument function`);
   const { scriptMemoryBytes: memoryBytes, documentBytes } = context.limits;
   const limits = { timeMs: context.timeoutMs ?? scriptMsDefault, memoryBytes, documentBytes };
-  const urls = compileUrls(settings, context);
+  const urlsOf = compileUrls(settings, context);
   const endpoint = service === undefined ? context.serviceAt(undefined) : context.service(service, ['service']);
   const named = { ...worker, name: worker?.name || context.id, processDocument: scrubbing(worker, endpoint.secrets) };
   const step: BuiltStep<Message> = {
@@ -152,7 +152,7 @@ async function inProcess(settings: StepSettings, common: Common, context: StepCo
     prepare: common.message,
     async send(message, call): Promise<Outcome> {
       const { signal } = call;
-      const runtime = { worker: named, storage: common.storage(call), urls, limits, env };
+      const runtime = { worker: named, storage: common.storage(call), urls: urlsOf(call), limits, env };
       try {
         return applyAnswer(common.hop(call), await answerTask(runtime, message as Json, { form, signal }));
       } catch (error) {
@@ -178,10 +178,17 @@ function scrubbing(worker: DocumentWorker | undefined, secrets: Secrets): Proces
 }
 
 /** A URL written in the operator's pipeline is trusted. Any other came with a document or a script. */
-function compileUrls({ scripts }: StepSettings, context: StepContext): ScriptUrls {
+function compileUrls({ scripts }: StepSettings, context: StepContext): (call: Call) => ScriptUrls {
   const written = (Array.isArray(scripts) ? scripts : []).flatMap(({ url }) => url ?? []);
   if (written.some((url) => !/^https?:/i.test(url)))
     context.mistake(['scripts'], "a script's URL must start with http:// or https://");
   const { guard, restricted } = context.access;
-  return new ScriptUrls(guard, Number.POSITIVE_INFINITY, restricted ? [] : written);
+  // One loaded pipeline can serve several runs.
+  const byRun = new WeakMap<object, ScriptUrls>();
+  return ({ pins }) => {
+    const run = pins ?? context;
+    const urls = byRun.get(run) ?? new ScriptUrls(guard, Number.POSITIVE_INFINITY, restricted ? [] : written, pins);
+    byRun.set(run, urls);
+    return urls;
+  };
 }

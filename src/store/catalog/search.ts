@@ -37,8 +37,8 @@ export interface Paging {
   offset?: number | undefined;
   /** For a search without text: the `lastSeq` of the page before. */
   before?: number | undefined;
-  /** In place of `countedMax`. */
-  counted?: number | undefined;
+  /** Count every match, past `countedMax`. It costs as much as reading their index entries and rows. */
+  countsAll?: boolean | undefined;
 }
 
 type Cell = Record<'tenant' | 'category' | 'format', string> & { records: number };
@@ -65,12 +65,12 @@ export function tiersOf(text: string): Tier[] {
 }
 
 export async function searchCatalog(database: Sql, search: Search, paging: Paging): Promise<Found> {
-  const { limit, offset = 0, before, counted = countedMax } = paging;
+  const { limit, offset = 0, before, countsAll } = paging;
   const end = offset + limit;
-  const stored = await storedCells(database, search);
-  const first = stored ? undefined : await findHits(database, search, Math.max(counted, end) + 1);
+  const whole = (await storedCells(database, search)) ?? (countsAll ? await countCells(database, search) : undefined);
+  const first = whole ? undefined : await findHits(database, search, Math.max(countedMax, end) + 1);
   const hits = first && before === undefined ? first : await findHits(database, search, end + 1, before);
-  const cells = stored ?? (first as Hit[]).slice(0, Math.max(counted, end));
+  const cells = whole ?? (first as Hit[]).slice(0, Math.max(countedMax, end));
   const seqs = hits.slice(offset, end).map(({ seq }) => seq);
   // One may have changed since it was found.
   const visible = (record: CatalogRecord) => record.public || (search.tenants?.includes(record.tenant) ?? true);
@@ -114,20 +114,34 @@ async function forIndex(database: Sql, search: Search): Promise<Search> {
   return hidden.length > 0 ? search : unscoped;
 }
 
-async function findHits(
-  database: Sql,
-  search: Search,
-  wanted: number,
-  before = Number.MAX_SAFE_INTEGER,
-): Promise<Hit[]> {
+/** The union counts a record once, though it is in several tiers. */
+async function countCells(database: Sql, search: Search): Promise<Cell[]> {
+  const selects = (await selectTiers(database, search)).map((query) => sql`SELECT * FROM (${query}) AS tier`);
+  if (selects.length === 0) return [];
+  return database.all(sql`SELECT tenant, category, format, count(*) AS records
+    FROM (${joined(selects, ' UNION ')}) AS hits GROUP BY tenant, category, format`);
+}
+
+async function findHits(database: Sql, search: Search, wanted: number, before?: number): Promise<Hit[]> {
+  const hits = new Map<number, Hit>();
+  for (const query of await selectTiers(database, search, before)) {
+    for (const hit of await database.all<Hit>(sql`${query} LIMIT ${wanted}`)) {
+      if (hits.size < wanted && !hits.has(hit.seq)) hits.set(hit.seq, hit);
+    }
+    if (hits.size === wanted) break;
+  }
+  return [...hits.values()];
+}
+
+/** A query for the hits of each tier. */
+async function selectTiers(database: Sql, search: Search, before = Number.MAX_SAFE_INTEGER): Promise<Query[]> {
   const { tiers = [{}], since = Number.MIN_SAFE_INTEGER, until = Number.MAX_SAFE_INTEGER } = search;
   const filters = filtersOf(await forIndex(database, search));
   const [spans] = await database.all<{ first: number | null; last: number }>(sql`
     SELECT min(span) AS first, max(span) AS last FROM catalog_spans WHERE last_at >= ${since} AND first_at <= ${until}`);
   if (!filters || !spans || spans.first === null) return [];
   const [low, high] = [spans.first * spanLength, Math.min((spans.last + 1) * spanLength, before) - 1];
-  const hits = new Map<number, Hit>();
-  for (const { match, titleParts = [] } of tiers) {
+  return tiers.map(({ match, titleParts = [] }) => {
     const all = [...filters, ...(match ? [match] : []), ...new Set(titleParts.flatMap(titlePartTerms))];
     const conditions = [
       cellsOf(search),
@@ -135,13 +149,8 @@ async function findHits(
       // A word holds no wildcard.
       ...titleParts.map((part) => sql`c.title LIKE ${`%${part}%`}`),
     ];
-    const query = selectHits(all.length > 0 ? { all } : anyRecord, allOf(conditions), low, high);
-    for (const hit of await database.all<Hit>(sql`${query} LIMIT ${wanted}`)) {
-      if (hits.size < wanted && !hits.has(hit.seq)) hits.set(hit.seq, hit);
-    }
-    if (hits.size === wanted) break;
-  }
-  return [...hits.values()];
+    return selectHits(all.length > 0 ? { all } : anyRecord, allOf(conditions), low, high);
+  });
 }
 
 /** Gives nothing if no record can match. */
