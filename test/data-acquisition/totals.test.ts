@@ -9,7 +9,10 @@ import { configOf, metadata, orgA } from './support.js';
 /** Straight into the store, as so many requests would take long. */
 async function fill(server) {
   await server.stop();
-  const database = await openStore({ data: server.project.path('.millrace'), db: server.project.env.MILLRACE_DB }, {});
+  const database = await openStore(
+    { data: server.project.path('.millrace'), db: server.project.env.MILLRACE_DB },
+    { purpose: 'fill' },
+  );
   const catalog = new Catalog(database);
   const record = { tenant: orgA, title: 'Rain', sample: 'rain', public: false, category: 'common', format: 'CSV' };
   await Promise.all(Array.from({ length: 10_050 }, (_, n) => catalog.put({ ...record, id: `r${n}` })));
