@@ -106,7 +106,12 @@ export type ItemResult = {
   documents?: Json[] | undefined;
   error?: Failure | undefined;
   reason?: string | undefined;
+  /** Of a child that keeps traces. */
+  stumbles?: readonly Stumble[] | undefined;
 };
+
+/** A step that had a failed attempt. A traced one has its loop's `index`, and the `item` of the child that ran it. */
+export type Stumble = { step: string; index?: number | undefined; item?: Json | undefined };
 
 /** What a submitter says of a job besides its document. */
 export type Particulars = {

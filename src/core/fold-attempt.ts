@@ -1,4 +1,4 @@
-import type { StepEvent } from './events.js';
+import type { StepEvent, Stumble } from './events.js';
 import type { Attempt, Away, Job, OpenStep } from './job.js';
 
 type TaskEvent = Extract<StepEvent, { task: number }>;
@@ -28,11 +28,24 @@ export function foldAttempt(job: Job, open: OpenStep, event: TaskEvent): void {
       attempt.fresh = event.fresh === true;
       if (event.free) attempt.freeFailures++;
       else attempt.failures++;
-      if (!isTimeout(event.error.code) && !job.stumbles.includes(open.id)) job.stumbles = [...job.stumbles, open.id];
+      if (!isTimeout(event.error.code)) job.stumbles = stumblesWith(job, open.id);
       break;
     default:
       attempt.away = awayAfter(attempt.away, event);
   }
+}
+
+function stumblesWith({ stumbles, traces }: Job, step: string): readonly Stumble[] {
+  const index = traces?.get(step)?.index;
+  const known = stumbles.findLast((each) => each.step === step && each.index === index && each.item === undefined);
+  return known ? stumbles : [...stumbles, { step, index }];
+}
+
+/** With the step that the job failed at, which may have had no attempts. */
+export function stumblesOf(job: Job): readonly Stumble[] {
+  const { step, code = '', item } = job.end?.error ?? {};
+  const elsewhere = item !== undefined && job.traces !== undefined;
+  return step === undefined || isTimeout(code) || elsewhere ? job.stumbles : stumblesWith(job, step);
 }
 
 export function isTimeout(code: string): boolean {

@@ -203,7 +203,7 @@ function foldStep(job: Job, block: Block, event: StepEvent): void {
       open.fan = { ...event, children: [], results: [], running: new Set(), failed: new Set(), redo: [] };
       break;
     default:
-      foldItem(open.fan as Fan, event);
+      foldItem(job, open.fan as Fan, event);
   }
 }
 
@@ -237,7 +237,7 @@ function complete(block: Block, event: StepEvent & { type: 'completed' }): void 
   lane.steps = steps;
 }
 
-function foldItem(fan: Fan, event: StepEvent & { type: 'spawned' | 'itemEnded' }): void {
+function foldItem(job: Job, fan: Fan, event: StepEvent & { type: 'spawned' | 'itemEnded' }): void {
   const { index } = event;
   if (event.type === 'spawned') {
     if (fan.redo.at(-1) === index) fan.redo.pop();
@@ -248,6 +248,8 @@ function foldItem(fan: Fan, event: StepEvent & { type: 'spawned' | 'itemEnded' }
   }
   fan.running.delete(index);
   fan.results[index] = event;
+  if (event.stumbles)
+    job.stumbles = job.stumbles.concat(event.stumbles.map((each) => ({ item: fan.items[index], ...each })));
   if (event.status === 'failed' || event.status === 'cancelled') fan.failed.add(index);
 }
 

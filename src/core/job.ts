@@ -2,7 +2,7 @@ import type { Change } from '../value/change.js';
 import type { Json, JsonObject } from '../value/json.js';
 import type { Path } from '../value/path.js';
 import type { Trace } from '../value/scope.js';
-import type { Created, Ended, Failure, ItemResult, JobStatus, Labels } from './events.js';
+import type { Created, Ended, Failure, ItemResult, JobStatus, Labels, Stumble } from './events.js';
 import type { FanMode } from './plan.js';
 
 /** A job as its events leave it. It holds only what is open, so its size does not grow with its history. */
@@ -30,7 +30,7 @@ export interface Job {
   /** The ids of the latest signals and notes. */
   heard: readonly string[];
   /** The steps that have had a failed attempt, timeouts aside. */
-  stumbles: readonly string[];
+  stumbles: readonly Stumble[];
   traces: Map<string, Trace> | undefined;
   blockCount: number;
   taskCount: number;

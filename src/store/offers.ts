@@ -1,5 +1,5 @@
 import type { Database } from './database.js';
-import { either, lock, type Query, rows, type Steps, skipLocked, sql } from './sql.js';
+import { either, lock, oneOf, type Query, rows, type Steps, skipLocked, sql } from './sql.js';
 
 /** How long a task is set aside for a claim. If the claim is not on record by then, its node has died. */
 const setAsideMs = 5000;
@@ -10,6 +10,8 @@ export interface QueueLimits {
   /** The most tasks that are claimed at once. */
   concurrency?: number | undefined;
   rate?: { limit: number; windowMs: number } | undefined;
+  /** The queues that count together against these limits, under one name. By default each counts alone. */
+  pool?: { name: string; includes(queue: string): boolean } | undefined;
 }
 
 export interface QueueState {
@@ -30,11 +32,14 @@ export class Offers {
   /** Sets aside a queue's first tasks: the highest priority, then the oldest job. */
   take(tenant: string, queue: string, max: number, now: number, limits?: QueueLimits): Promise<Taken[]> {
     const inQueue = sql`tenant = ${tenant} AND queue = ${queue}`;
-    const account = JSON.stringify(['queue', tenant, queue]);
-    const allowance = function* ({ concurrency, rate }: QueueLimits): Steps<number> {
+    const account = JSON.stringify(['queue', tenant, limits?.pool?.name ?? queue]);
+    const allowance = function* ({ concurrency, rate, pool }: QueueLimits): Steps<number> {
       yield lock(account);
+      const queues = pool && concurrency ? (yield* queuesOf(tenant)).filter((each) => pool.includes(each)) : [queue];
+      // A task that was set aside for too long goes back only when its own queue is polled.
       const [used] = yield* rows<{ running: number; spent: number | null }>(sql`SELECT
-        (SELECT count(*) FROM offers WHERE ${inQueue} AND state > 0) AS running,
+        (SELECT count(*) FROM offers WHERE tenant = ${tenant} AND queue ${oneOf(queues)}
+          AND state > 0 AND (state = 2 OR due_at > ${now})) AS running,
         (SELECT sum(cost) FROM usage WHERE service = ${account} AND expires_at > ${now}) AS spent`);
       const { running = 0, spent } = used ?? {};
       return Math.min(max, concurrency ? concurrency - running : max, rate ? rate.limit - (spent ?? 0) : max);
@@ -84,6 +89,16 @@ export class Offers {
       SELECT queue, count(*) FILTER (WHERE state < 2) AS queued, count(*) FILTER (WHERE state = 2) AS running
       FROM offers WHERE tenant = ${tenant} GROUP BY queue ORDER BY queue`);
   }
+}
+
+/** Steps from name to name in the index, so the queues' lengths cost nothing. */
+function* queuesOf(tenant: string): Steps<string[]> {
+  const found = yield* rows<{ name: string }>(sql`WITH RECURSIVE names (name) AS (
+      SELECT min(queue) FROM offers WHERE tenant = ${tenant}
+      UNION ALL
+      SELECT (SELECT min(queue) FROM offers WHERE tenant = ${tenant} AND queue > name) FROM names WHERE name IS NOT NULL
+    ) SELECT name FROM names WHERE name IS NOT NULL`);
+  return found.map(({ name }) => name);
 }
 
 function nameOf({ jobId, task }: Taken): string {

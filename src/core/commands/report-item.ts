@@ -1,4 +1,5 @@
 import type { Ended, ItemResult } from '../events.js';
+import { stumblesOf } from '../fold-attempt.js';
 import { type Block, type Job, outputsOf, splitOf } from '../job.js';
 import type { Turn } from '../turn.js';
 
@@ -18,5 +19,7 @@ export function reportItem(turn: Turn, { block, index, childId, child }: ReportI
   const result: ItemResult = { status, error, reason };
   if (open.fan.mode.type === 'split' || splitOf(child)) result.documents = outputsOf(child);
   else result.output = outputsOf(child)[0];
+  const stumbles = child.traces ? stumblesOf(child) : [];
+  if (stumbles.length > 0) result.stumbles = stumbles;
   turn.emitAt(block, open.id, { type: 'itemEnded', index, ...result });
 }

@@ -17,10 +17,13 @@ import { type Address, type StartRequest, shownSteps, unitOf } from './plan/unit
 import { codes, failedVerdict, labels } from './run.js';
 import type { Starter } from './starter.js';
 
-// A sub-workflow is a job of its own, and its parent's task awaits it as it would a worker. A child's end and its
-// parent's giving up each go into the outbox with their own commit, so neither is lost.
+// A sub-workflow is a job of its own, and its parent's task awaits it as it would a worker. A child's start, its end
+// and its parent's giving up each go into the outbox with their own commit, so none is lost.
 
-type Word = { type: 'ended'; parentTask: string; verdict: Verdict } | { type: 'givenUp'; child: string; at: number };
+type Word =
+  | { type: 'begun'; parentTask: string; child: string; at: number }
+  | { type: 'ended'; parentTask: string; verdict: Verdict }
+  | { type: 'givenUp'; child: string; at: number };
 /** Labels and outputs are users' to write, so an id in one reaches no further than its tenant. */
 type Letter = Word & { tenant: string };
 
@@ -76,8 +79,8 @@ export class Family {
     if (refusal) await this.#deliver({ tenant, type: 'givenUp', child, at: Date.now() });
   }
 
-  showProgress({ job, task }: Address, progress: JsonObject) {
-    return this.hub.tell(job, { type: 'progress', to: { task }, progress });
+  showProgress({ job, task }: Address, progress: JsonObject, tenants?: string[]) {
+    return this.hub.tell(job, { type: 'progress', to: { task }, progress }, tenants);
   }
 
   async #revivedChild(tenant: string, { job, task: number }: Address): Promise<string | undefined> {
@@ -90,6 +93,14 @@ export class Family {
     return child && wentOnAfter(child, earlier?.endedAt ?? 0) ? child.job.key : undefined;
   }
 
+  /** In case `startChild` was cut short. Gives whether the task still waits. */
+  async #claimChild({ parentTask, child, tenant }: Letter & { type: 'begun' }): Promise<boolean> {
+    const { job = '', task } = (await locateTask(this.hub.roster, parentTask)) ?? {};
+    const { refusal } = await this.showProgress({ job, task: Number(task) }, { subWorkflowId: child }, [tenant]);
+    if (refusal?.code === 'unavailable') throw new Error(refusal.message);
+    return !refusal;
+  }
+
   async #deliver(letter: Letter): Promise<void> {
     const { hub } = this;
     if (letter.type === 'ended') {
@@ -100,6 +111,7 @@ export class Family {
       if (refusal?.code === 'unavailable') throw new Error(refusal.message);
       return;
     }
+    if (letter.type === 'begun' && (await this.#claimChild(letter))) return;
     const child = await hub.reader.read(letter.child, [letter.tenant]);
     if (!child || child.job.end || wentOnAfter(child, letter.at)) return;
     await hub.tell(letter.child, { type: 'cancel', reason: 'Parent workflow no longer waits for it' });
@@ -117,9 +129,10 @@ function childOf(output: Json | undefined): string | undefined {
 
 function letterOf({ transition, job, program, event }: Sighting): Word | undefined {
   if (transition.of === 'job') {
-    const parentTask = job.end && job.labels?.[labels.parentTask];
+    const parentTask = job.labels?.[labels.parentTask];
+    if (parentTask && event.type === 'created') return { type: 'begun', parentTask, child: job.key, at: event.at };
     const run = { job, version: program as Version, parent: undefined };
-    return parentTask ? { type: 'ended', parentTask, verdict: verdictOf(run) } : undefined;
+    return parentTask && job.end ? { type: 'ended', parentTask, verdict: verdictOf(run) } : undefined;
   }
   const { task, node } = transition;
   if (task.endedAt === undefined || !node || shownSteps.get(node)?.task.type !== 'SUB_WORKFLOW') return undefined;

@@ -1,16 +1,17 @@
+import type { Stumble } from '../../core/events.js';
 import type { Job } from '../../core/job.js';
 import { scopeAt } from '../../core/scope.js';
 import { Fault } from '../../value/fault.js';
 import type { JsonObject } from '../../value/json.js';
 import { aboutTask } from './about.js';
-import { objectOf, type Task } from './definition/model.js';
+import { allTasks, objectOf, type Task } from './definition/model.js';
 import { outputOf } from './expression/context.js';
 import { taskIdOf } from './ids.js';
 import { type Lookup, nativeLookup, type ShownTask } from './notices/lookup.js';
 import { taskStatusOf, workflowStatusOf } from './notices/summaries.js';
 import { runOutputOf } from './output.js';
 import { taskDefOf } from './plan/input.js';
-import { failureId, shownSteps, type Unit, unitOf } from './plan/unit.js';
+import { failureId, forkedId, shownSteps, type Unit, unitOf } from './plan/unit.js';
 import { failedRunStatusOf, failedTaskStatusOf, forkedOf, labels, startOf } from './run.js';
 
 /** What summaries and views say of a run or a task, whichever dialect it was written in. */
@@ -30,10 +31,7 @@ export const lookup: Lookup = {
       classifier: typeof metadata?.classifier === 'string' ? metadata.classifier : undefined,
       input: () => input,
       output: () => outputOfRun(unit, job),
-      namesOf(step) {
-        const task = unit.tasks.get(step);
-        return task && { reference: step, name: task.name };
-      },
+      namesOf: (stumble) => namesOf(unit, stumble),
     };
   },
 
@@ -56,6 +54,21 @@ export const lookup: Lookup = {
     };
   },
 };
+
+function namesOf(unit: Unit, { step, index, item }: Stumble) {
+  const forked = forkedOf(item);
+  const within = forked ? allTasks([forked.task]) : [];
+  const task = !forked
+    ? unit.tasks.get(step)
+    : step === forkedId
+      ? forked.task
+      : within.find((each) => each.taskReferenceName === step);
+  if (!task) return undefined;
+  // Outside a loop of its own, a forked task's index is its place in the fork.
+  const looped = !forked || within.some(({ loopOver }) => allTasks(loopOver).includes(task));
+  const iteration = looped ? (index ?? -1) + 1 : forked.iteration;
+  return { reference: task.taskReferenceName + (iteration > 0 ? `__${iteration}` : ''), name: task.name };
+}
 
 export function domainOf(queue: string | undefined, taskType: string): string | undefined {
   return queue?.endsWith(`:${taskType}`) ? queue.slice(0, -taskType.length - 1) : undefined;

@@ -136,9 +136,9 @@ export class Metadata {
   async limitsOf(tenant: string, queue: string): Promise<QueueLimits | undefined> {
     const find = (name: string) => async () =>
       limitsOf(await this.taskDef(tenant, name)) ?? limitsOf(await this.#inlineLimits.get(tenant, name));
-    for (const name of new Set([queue, queue.slice(queue.indexOf(':') + 1)])) {
+    for (const name of namesIn(queue)) {
       const limits = await this.cached(['limits', tenant, name], find(name), true);
-      if (limits) return limits;
+      if (limits) return { ...limits, pool: { name, includes: (other) => namesIn(other).has(name) } };
     }
     return undefined;
   }
@@ -146,6 +146,11 @@ export class Metadata {
   #versions(name: string): Records<Stamped<Workflow>> {
     return new Records(this.hub.database, `conductor.workflow:${name}`);
   }
+}
+
+/** A name may itself have a colon, so a queue can be read in two ways. */
+function namesIn(queue: string): Set<string> {
+  return new Set([queue, queue.slice(queue.indexOf(':') + 1)]);
 }
 
 export function limitsOf(def: Limits | undefined): QueueLimits | undefined {

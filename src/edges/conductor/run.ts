@@ -16,6 +16,8 @@ export const labels = {
   parentTask: 'conductor.parentTask',
   /** A run that had failed was then terminated: its generation, and the reason. */
   terminated: 'conductor.terminated',
+  /** It was removed, and only a search finds it. */
+  archived: 'conductor.archived',
 };
 
 /** The codes of failures that have a status of their own. Any `timeout` code is TIMED_OUT. */

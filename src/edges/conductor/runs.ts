@@ -24,9 +24,10 @@ export class Runs {
   constructor(private readonly hub: Hub) {}
 
   /** Throws a Problem with 404. The job of a forked task is no run. */
-  async read(id: string, tenants?: Tenants): Promise<JobRecord> {
+  async read(id: string, tenants?: Tenants, evenArchived = false): Promise<JobRecord> {
     const record = await this.hub.reader.read(id, tenants);
-    if (record && record.job.item === undefined) return record;
+    const hidden = !evenArchived && record?.job.end && record.job.labels?.[labels.archived];
+    if (record && record.job.item === undefined && !hidden) return record;
     throw new Problem(404, 'unknown', `No such workflow found by id: ${id}`);
   }
 
@@ -54,20 +55,30 @@ export class Runs {
     throw new Problem(404, 'unknown', `No such task found by id: ${taskId}`);
   }
 
+  /** What needs none of its tasks, and so no replay. */
+  state(record: JobRecord) {
+    const { job, version } = record;
+    const unit = unitOf(version);
+    const { correlationId, status = workflowStatusOf(job), output } = lookup.workflow(record);
+    const variables = () => (unit ? variablesOf(unit, job) : {});
+    return { workflowId: job.key, correlationId, status, output: () => objectOf(output()), variables };
+  }
+
   /** @param failure Shows a run that is about to end by this as if it had. */
   async view(record: JobRecord, includeTasks = true, failure?: Failure) {
     const { job, events, version } = record;
     const unit = unitOf(version);
     const facts = lookup.workflow(record);
+    const state = this.state(record);
     const tasks = (await this.tasks(record)).map(({ view }) => view);
     const failed = tasks.filter(({ status }) => status.startsWith('FAILED'));
     const updateTime = events.at(-1)?.at ?? job.created.at;
     return {
       ...{ workflowId: job.key, workflowName: facts.name, workflowVersion: facts.version },
-      status: failure ? failedRunStatusOf(failure) : (facts.status ?? workflowStatusOf(job)),
+      status: failure ? failedRunStatusOf(failure) : state.status,
       input: objectOf(facts.input()),
-      output: unit && failure ? outputOfRun(unit, job, failure) : objectOf(facts.output()),
-      variables: unit ? variablesOf(unit, job) : {},
+      output: unit && failure ? outputOfRun(unit, job, failure) : state.output(),
+      variables: state.variables(),
       tasks: includeTasks ? tasks : [],
       workflowDefinition: unit?.workflow ?? { name: facts.name, version: facts.version, tasks: [] },
       ...{ correlationId: facts.correlationId, taskToDomain: facts.taskToDomain ?? {} },

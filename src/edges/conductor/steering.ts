@@ -38,9 +38,13 @@ export class Steering {
     });
   }
 
-  async remove(record: JobRecord): Promise<void> {
+  async remove(record: JobRecord, archive: boolean): Promise<void> {
     const { hub } = this.conductor;
     if (!record.job.end) await hub.tell(record.job.key, { type: 'cancel', reason: 'removed' });
+    if (archive) {
+      await tellOrThrow(hub, record.job.key, { type: 'label', labels: { [labels.archived]: 'true' } });
+      return;
+    }
     // It may be in memory for a moment yet.
     for (let tries = 0; !(await new Retention(hub.database).dropJob(record.id)); tries++) {
       if (!(await hub.roster.locate(record.id))) return;
@@ -147,7 +151,7 @@ export class Steering {
   async #reviveParent({ job, version }: JobRecord): Promise<void> {
     const { hub, runs } = this.conductor;
     const parent = await hub.reader.read(job.labels?.[labels.parent] ?? '', [version.tenant]);
-    if (!parent?.job.end || !job.labels?.[labels.parentTask]) return;
+    if (!parent?.job.end || parent.job.labels?.[labels.archived] || !job.labels?.[labels.parentTask]) return;
     const awaited = (await runs.tasks(parent)).some(
       (each) => each.view.subWorkflowId === job.key && isUnsuccessful(each),
     );

@@ -58,15 +58,16 @@ export function readRoutes(add: Add, conductor: Conductor): void {
   async function correlated(call: Call, id: string) {
     const statuses = call.flag('includeClosed') ? undefined : (['running'] as const);
     const jobs = await named(call, { statuses, labels: [{ name: labels.correlationId, values: [id] }] });
-    return Promise.all(jobs.map(async (job) => runs.view(await runs.read(job.id), call.flag('includeTasks'))));
+    const kept = jobs.filter((job) => !job.labels[labels.archived]);
+    return Promise.all(kept.map(async (job) => runs.view(await runs.read(job.id), call.flag('includeTasks'))));
   }
 
   add('GET /workflow/:id', 'read', async (call) => runs.view(await runOf(call), call.flag('includeTasks', true)));
   add('GET /workflow/:id/status', 'read', async (call) => {
-    const { workflowId, correlationId, status, output, variables } = await runs.view(await runOf(call), false);
+    const { workflowId, correlationId, status, output, variables } = runs.state(await runOf(call));
     const parts = {
-      ...(call.flag('includeOutput') && { output }),
-      ...(call.flag('includeVariables') && { variables }),
+      ...(call.flag('includeOutput') && { output: output() }),
+      ...(call.flag('includeVariables') && { variables: variables() }),
     };
     return { workflowId, correlationId, status, ...parts };
   });
@@ -115,7 +116,7 @@ export function steeringRoutes(add: Add, conductor: Conductor): void {
   const steering = new Steering(conductor);
   type Operation = (run: JobRecord, call: Call) => Promise<unknown>;
   const terminate: Operation = (run, { text }) => steering.terminate(run, text('reason'));
-  const remove: Operation = (run) => steering.remove(run);
+  const remove: Operation = (run, { flag }) => steering.remove(run, flag('archiveWorkflow'));
   const operations: [method: string, name: string, role: Role, Operation][] = [
     ['PUT', 'pause', 'submit', ({ job }) => tellOrThrow(hub, job.key, { type: 'pause' })],
     ['PUT', 'resume', 'submit', ({ job }) => tellOrThrow(hub, job.key, { type: 'unpause' })],
@@ -126,14 +127,15 @@ export function steeringRoutes(add: Add, conductor: Conductor): void {
     ['DELETE', 'terminate-remove', 'admin', remove],
   ];
   for (const [method, name, role, operate] of operations) {
+    const runOf = (id: string, { caller }: Call) => runs.read(id, caller.tenants, operate === remove);
     add(name === 'terminate' ? 'DELETE /workflow/:id' : `${method} /workflow/:id/${name}`, role, async (call) => {
-      await operate(await runs.read(call.params.id ?? '', call.caller.tenants), call);
+      await operate(await runOf(call.params.id ?? '', call), call);
       if (name === 'retry' || name === 'restart') noContent(call);
     });
     add(`${method} /workflow/bulk/${name}`, role, async (call) => {
       const errors = new Map<string, string>();
       const ids = read(idsSchema, call.body);
-      const attempt = async (id: string) => operate(await runs.read(id, call.caller.tenants), call);
+      const attempt = async (id: string) => operate(await runOf(id, call), call);
       const note = (id: string) => (error: unknown) => {
         if (!(error instanceof Problem)) throw error;
         errors.set(id, error.message);

@@ -11,6 +11,7 @@ import type { Segment } from './path-syntax.js';
 // What `${...}` reads: the workflow, the latest attempt of each task, and the variables that the operator listed.
 
 export const variablesSuffix = ':variables';
+export const forkedSuffix = ':forked';
 
 /** @param task The id within its job of the task whose input is being made. */
 export function rootOf(unit: Unit, scope: Scope, task?: string, status = 'RUNNING'): Root {
@@ -107,9 +108,14 @@ function taskOf(unit: Unit, scope: Scope, task: Task, trace: Readonly<Trace>, br
   };
 }
 
-/** A forked task ran in a job of its own, and its join has its output. */
+/** A forked task ran in a job of its own, and its join has its output. Its fork keeps the rest, if that is read. */
 function forkedTaskOf({ tasks }: Unit, { traces }: Scope, name: string): Json | undefined {
-  for (const [id, { output, index }] of [...(traces ?? [])].reverse()) {
+  for (const [id, { input, output, index }] of [...(traces ?? [])].reverse()) {
+    const place = id.endsWith(forkedSuffix) ? getMember(objectOf(input), name) : undefined;
+    if (typeof place === 'number' && Array.isArray(output)) {
+      const kept = objectOf(output[place]);
+      return { ...objectOf(kept.particulars), output: objectOf(kept.output), referenceTaskName: name };
+    }
     if (tasks.get(id)?.type !== 'JOIN' || id === forkedId) continue;
     const own = getMember(objectOf(output), name) ?? getMember(objectOf(output), `${name}__${(index ?? 0) + 1}`);
     if (own !== undefined) return { output: own, referenceTaskName: name };
@@ -117,7 +123,7 @@ function forkedTaskOf({ tasks }: Unit, { traces }: Scope, name: string): Json | 
   return undefined;
 }
 
-function statusOf({ state, error, dueAt }: Readonly<Trace>): string {
+export function statusOf({ state, error, dueAt }: Readonly<Trace>): string {
   if (state === 'failed' && error) return failedTaskStatusOf(error);
   if (state === 'open') return dueAt === undefined ? 'IN_PROGRESS' : 'SCHEDULED';
   if (state === 'abandoned') return 'CANCELED';

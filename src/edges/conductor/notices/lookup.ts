@@ -1,3 +1,4 @@
+import type { Stumble } from '../../../core/events.js';
 import { documentOf, type Job, splitOf } from '../../../core/job.js';
 import type { TaskTransition } from '../../../core/transition.js';
 import type { Work } from '../../../engine/action.js';
@@ -35,7 +36,7 @@ export interface WorkflowFacts {
   input(): Json;
   output(): Json;
   /** The names of a step that has had a failed attempt, if it is shown as a task. */
-  namesOf(step: string): { reference: string; name: string } | undefined;
+  namesOf(stumble: Stumble): { reference: string; name: string } | undefined;
 }
 
 export interface TaskFacts {
@@ -86,7 +87,7 @@ export const nativeLookup: Lookup = {
       if (!job.end) return {};
       return splitOf(job) ? { documents: copiesOf(job) } : asMap(job.end.output ?? documentOf(job));
     },
-    namesOf: (step) => ({ reference: step, name: step }),
+    namesOf: ({ step }) => ({ reference: step, name: step }),
   }),
 
   task({ job }, shown) {

@@ -1,4 +1,4 @@
-import { isTimeout } from '../../../core/fold-attempt.js';
+import { isTimeout, stumblesOf } from '../../../core/fold-attempt.js';
 import type { Job } from '../../../core/job.js';
 import type { TaskRecord } from '../../../core/transition.js';
 import { timeOf } from '../../../hub/views.js';
@@ -66,10 +66,8 @@ export function workflowSummary({ job, parent }: Run, facts: WorkflowFacts, upda
   const { created, end } = job;
   const input = stringify(facts.input());
   const output = stringify(facts.output());
-  const last = end?.error && !isTimeout(end.error.code) && facts.status !== 'TIMED_OUT' ? end.error.step : undefined;
-  const failed = [...new Set([...job.stumbles, ...(last === undefined ? [] : [last])])].flatMap(
-    (step) => facts.namesOf(step) ?? [],
-  );
+  const stumbles = facts.status === 'TIMED_OUT' ? job.stumbles : stumblesOf(job);
+  const failed = stumbles.flatMap((stumble) => facts.namesOf(stumble) ?? []);
   return {
     workflowId: facts.id,
     workflowType: facts.name,
@@ -87,7 +85,7 @@ export function workflowSummary({ job, parent }: Run, facts: WorkflowFacts, upda
     output,
     inputSize: input.length,
     outputSize: output.length,
-    failedReferenceTaskNames: failed.map(({ reference }) => reference).join(),
+    failedReferenceTaskNames: [...new Set(failed.map(({ reference }) => reference))].join(),
     failedTaskNames: [...new Set(failed.map(({ name }) => name))],
     ...noExternalStorage,
     createdBy: null,

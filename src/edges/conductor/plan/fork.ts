@@ -3,6 +3,7 @@ import type { RunnablePlan, Work } from '../../../engine/action.js';
 import { getMember, type Json, type JsonObject, putMember } from '../../../value/json.js';
 import { defaultLimits } from '../../../value/limits.js';
 import type { Scope } from '../../../value/scope.js';
+import { stringify } from '../../../value/stringify.js';
 import {
   allTasks,
   asJson,
@@ -12,7 +13,15 @@ import {
   taskSchema,
   unversionedChildOf,
 } from '../definition/model.js';
-import { iterationOf, outputOf, variablesOf, variablesSuffix, workflowIdOf } from '../expression/context.js';
+import {
+  forkedSuffix,
+  iterationOf,
+  outputOf,
+  statusOf,
+  variablesOf,
+  variablesSuffix,
+  workflowIdOf,
+} from '../expression/context.js';
 import { type Forked, forkedOf, pipelineNameOf } from '../run.js';
 import { patient, workOf } from './action.js';
 import { instantOf } from './control.js';
@@ -23,7 +32,7 @@ import { type CompileList, forkedId, type Given, idOf, type Steps, shown, type U
 // A fork is a task that ends at once. Its JOIN is the `parallel` step, open for as long as the branches are.
 
 type Parts = Pick<ParallelNode<Work>, 'branches' | 'pick'> & { joinOn(scope: Scope): Json };
-type Yielded = { reference: string; output: JsonObject; variables: JsonObject };
+type Yielded = { reference: string; output: JsonObject; variables: JsonObject; particulars?: JsonObject };
 
 const typical = taskSchema.parse({ name: 'forked', taskReferenceName: 'forked' });
 
@@ -61,6 +70,7 @@ export function dynamicForkSteps(unit: Unit, fork: Task, join: Task, compile: Co
   const id = idOf(unit, fork);
   const [lookUp, fan] = [`${id}:definitions`, `${id}:items`];
   const input = inputOf(unit, fork);
+  const detailed = readsForkedTasks(unit);
   const given: Given = (scope, task) => {
     const own = input(scope, task);
     const tasks = forkedTasksOf(unit, fork, own, scope);
@@ -90,7 +100,7 @@ export function dynamicForkSteps(unit: Unit, fork: Task, join: Task, compile: Co
       return asJson({ task, ...place, taskDefs, children } satisfies Forked);
     });
   };
-  const bodyOf = (item: Json) => forkedPlan(unit, forkedOf(item) as Forked, compile);
+  const bodyOf = (item: Json) => forkedPlan(unit, forkedOf(item) as Forked, compile, detailed);
   const steps: Steps = [
     {
       kind: 'action',
@@ -100,8 +110,15 @@ export function dynamicForkSteps(unit: Unit, fork: Task, join: Task, compile: Co
     },
     {
       ...{ kind: 'fan' as const, id: fan, mode: { type: 'forEach' as const }, items, bodyOf },
-      body: forkedPlan(unit, { task: typical, taskDefs: {}, children: {} }, compile),
+      body: forkedPlan(unit, { task: typical, taskDefs: {}, children: {} }, compile, detailed),
       ...{ concurrency: Number.POSITIVE_INFINITY, onItemError: 'fail' as const, failsFast: true },
+    },
+    {
+      kind: 'set',
+      id: id + forkedSuffix,
+      when: () => detailed,
+      given: (scope) => Object.fromEntries(yieldsOf(scope).map(({ reference }, place) => [reference, place])),
+      value: (scope) => resultOf(scope, fan) ?? [],
     },
     {
       kind: 'set',
@@ -128,6 +145,12 @@ export function dynamicForkSteps(unit: Unit, fork: Task, join: Task, compile: Co
   ];
 }
 
+/** All the inputs of a wide fork may be large, so they come back to the run only if its definition asks for one. */
+function readsForkedTasks({ workflow, tasks }: Unit): boolean {
+  const paths = stringify(asJson(workflow)).matchAll(/\$\{\s*([^\s.[{}]+)(?:\.|\[['"\\]+)(?:input|status)\b/g);
+  return [...paths].some(([, name = '']) => name !== 'workflow' && !tasks.has(name));
+}
+
 function only<Value>(all: Record<string, Value>, names: string[]): Record<string, Value> {
   return Object.fromEntries(names.flatMap((name) => (Object.hasOwn(all, name) ? [[name, all[name] as Value]] : [])));
 }
@@ -136,6 +159,7 @@ function forkedPlan(
   outer: Unit,
   { task, taskDefs, children }: Referred & { task: Task },
   compile: CompileList,
+  detailed: boolean,
 ): RunnablePlan {
   const own = new Map(allTasks([task]).map((each) => [each === task ? forkedId : each.taskReferenceName, each]));
   const unit: Unit = {
@@ -149,7 +173,9 @@ function forkedPlan(
       ([id, { state }]) => own.get(id)?.type === 'SET_VARIABLE' && state === 'completed',
     );
     const variables = Object.fromEntries(sets.flatMap(([, { input }]) => Object.entries(objectOf(input))));
-    return { reference: task.taskReferenceName, output: outputOf(task, traces?.get(forkedId)), variables };
+    const trace = traces?.get(forkedId);
+    const more = detailed && trace && { particulars: { status: statusOf(trace), input: trace.input } };
+    return { reference: task.taskReferenceName, output: outputOf(task, trace), variables, ...more };
   };
   return {
     name: pipelineNameOf(outer.workflow.name),
