@@ -106,8 +106,9 @@ export type ItemResult = {
   documents?: Json[] | undefined;
   error?: Failure | undefined;
   reason?: string | undefined;
-  /** Of a child that keeps traces. */
+  /** Of a child that keeps traces: its failed steps, and whether a `stop` completed it. */
   stumbles?: readonly Stumble[] | undefined;
+  stopped?: true | undefined;
 };
 
 /** A step that had a failed attempt. A traced one has its loop's `index`, and the `item` of the child that ran it. */

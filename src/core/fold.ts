@@ -248,6 +248,7 @@ function foldItem(job: Job, fan: Fan, event: StepEvent & { type: 'spawned' | 'it
   }
   fan.running.delete(index);
   fan.results[index] = event;
+  if (event.stopped) fan.stopped = true;
   if (event.stumbles)
     job.stumbles = job.stumbles.concat(event.stumbles.map((each) => ({ item: fan.items[index], ...each })));
   if (event.status === 'failed' || event.status === 'cancelled') fan.failed.add(index);

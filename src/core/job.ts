@@ -125,6 +125,8 @@ export interface Fan {
   readonly failed: Set<number>;
   /** Items to take up again after a retry, the next one last. */
   redo: number[];
+  /** An item has `stopped`. */
+  stopped?: true;
 }
 
 /** What a job starts from. */

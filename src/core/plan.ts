@@ -141,6 +141,8 @@ export interface FanNode<Work = unknown> extends Step {
   onItemError: 'fail' | 'continue';
   /** An item that fails the step ends the others at once. */
   failsFast?: boolean | undefined;
+  /** A traced item that stops as completed ends the others at once. The step gives the outputs that it has by then. */
+  endsAtStop?: boolean | undefined;
 }
 
 export function bodyOf<Work>(node: FanNode<Work>, item: Json | undefined): Plan<Work> {

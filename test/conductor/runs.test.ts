@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { startReceiver } from '../webhooks/support.js';
-import { child, startConductor, task } from './support.js';
+import { child, startConductor, statuses, task } from './support.js';
 
 const dynamic = (forkTaskInputs) => [
   task('f', 'FORK_JOIN_DYNAMIC', { forkTaskName: 'item', forkTaskInputs }),
@@ -95,4 +95,43 @@ test("expressions read a forked task's status and input, and /status gives the p
     ...{ ...brief, variables: { v: 1 } },
     output: { statuses: ['COMPLETED', 'COMPLETED_WITH_ERRORS'], n: 2, done: true },
   });
+});
+
+test('TERMINATE within a dynamic fork ends the whole run, from any depth', async () => {
+  const conductor = await startConductor();
+  const keys = { dynamicForkTasksParam: 'tasks', dynamicForkTasksInputParamName: 'inputs' };
+  const forkOf = (name, tasks) => [
+    task(name, 'FORK_JOIN_DYNAMIC', { tasks, inputs: {} }, keys),
+    task(`${name}_join`, 'JOIN'),
+  ];
+  const nested = (end) =>
+    task(
+      's',
+      'SWITCH',
+      { v: 1 },
+      {
+        ...{ evaluatorType: 'value-param', expression: 'v' },
+        decisionCases: { 1: forkOf('inner', [task('other'), end]) },
+      },
+    );
+  for (const [status, place] of [
+    ['COMPLETED'],
+    ['FAILED'],
+    ['TERMINATED'],
+    ['COMPLETED', nested],
+    ['FAILED', nested],
+  ]) {
+    const end = task('end', 'TERMINATE', {
+      terminationStatus: status,
+      terminationReason: 'enough',
+      workflowOutput: { a: 1 },
+    });
+    const tasks = [...forkOf('f', [task('slow'), place?.(end) ?? end]), task('after')];
+    const run = await conductor.run(tasks, {}, { outputParameters: { b: 2 } });
+    expect([run.status, run.output, run.reasonForIncompletion]).toEqual([status, { a: 1 }, 'enough']);
+    const settled = await conductor.when(run.workflowId, (now) => now.tasks.every((each) => each.endTime > 0));
+    expect(statuses(settled)).toEqual(expect.arrayContaining(['end COMPLETED', 'slow CANCELED', 'f_join CANCELED']));
+    expect(statuses(settled).join()).not.toMatch('after');
+  }
+  expect((await conductor.call('GET', '/tasks/poll/slow')).status).toBe(204);
 });

@@ -21,6 +21,11 @@ export function advanceFan(turn: Turn, block: Block, node: FanNode): Progress {
   }
   const fan = block.open?.fan as Fan;
   if (turn.resuming) attachItems(turn, block, node, fan);
+  if (node.endsAtStop && fan.stopped) {
+    abandon(turn, block);
+    const outputs = fan.results.flatMap((result) => (result?.status === 'completed' ? [result.output ?? null] : []));
+    return finish(turn, block, node, outputs);
+  }
   const doomed = fan.failed.size > 0 && node.onItemError === 'fail';
   if (!doomed) startItems(turn, block, node, fan);
   if (fan.running.size > 0 && !(doomed && node.failsFast)) return waiting;

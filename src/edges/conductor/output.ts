@@ -1,12 +1,14 @@
 import type { JsonObject } from '../../value/json.js';
 import type { Scope } from '../../value/scope.js';
-import { outputOf, rootOf } from './expression/context.js';
+import { outputOf, rootOf, terminationOf } from './expression/context.js';
 import { resolve } from './expression/template.js';
 import type { Unit } from './plan/unit.js';
 
 /** A run's output, however it ended: a TERMINATE task's, or `outputParameters`, or that of the task scheduled last. */
 export function runOutputOf(unit: Unit, scope: Scope, status: string): JsonObject {
   const { tasks, workflow } = unit;
+  const forked = terminationOf(scope);
+  if (forked) return forked.output;
   const traces = [...(scope.traces ?? [])].flatMap(([id, trace]) =>
     tasks.has(id) ? { task: tasks.get(id), trace } : [],
   );

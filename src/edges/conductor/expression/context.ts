@@ -12,6 +12,15 @@ import type { Segment } from './path-syntax.js';
 
 export const variablesSuffix = ':variables';
 export const forkedSuffix = ':forked';
+export const terminationSuffix = ':termination';
+
+/** What a TERMINATE task within a dynamic fork asks of the run. */
+export type Termination = { status: Json; reason: string; output: JsonObject };
+
+export function terminationOf({ traces }: Scope): Termination | undefined {
+  for (const [id, { input }] of traces ?? []) if (id.endsWith(terminationSuffix)) return input as Termination;
+  return undefined;
+}
 
 /** @param task The id within its job of the task whose input is being made. */
 export function rootOf(unit: Unit, scope: Scope, task?: string, status = 'RUNNING'): Root {

@@ -5,7 +5,7 @@ import { measure } from '../../../value/measure.js';
 import type { Scope } from '../../../value/scope.js';
 import { toText } from '../../../value/stringify.js';
 import { objectOf, type Task } from '../definition/model.js';
-import { jobOf, outputOf, variablesOf } from '../expression/context.js';
+import { jobOf, outputOf, type Termination, terminationSuffix, variablesOf } from '../expression/context.js';
 import { evaluateScript } from '../expression/script.js';
 import { taskIdOf } from '../ids.js';
 import { codes } from '../run.js';
@@ -74,7 +74,7 @@ export function exclusiveJoinSteps(unit: Unit, task: Task): Steps {
 /** The task completes, and then the run ends. */
 export function terminateSteps(unit: Unit, task: Task): Steps {
   const id = idOf(unit, task);
-  const status = task.inputParameters.terminationStatus;
+  const status = task.inputParameters.terminationStatus ?? null;
   const output = ({ given }: Scope) => {
     const { workflowOutput = null } = objectOf(given);
     return isObject(workflowOutput) ? workflowOutput : workflowOutput === null ? {} : { output: workflowOutput };
@@ -84,14 +84,36 @@ export function terminateSteps(unit: Unit, task: Task): Steps {
     const stated = toText(objectOf(trace?.input).terminationReason ?? '');
     return stated || `Workflow is ${status} by TERMINATE task: ${taskIdOf(jobOf(scope), trace?.task ?? 0)}`;
   };
-  const fail = (scope: Scope) => {
-    throw new Fault(status === 'FAILED' ? codes.stopped : codes.terminated, reason(scope));
-  };
-  const end = `${id}:end`;
+  const own = instantOf(unit, task, output);
+  if (!unit.forked) return [own, endOf(id, status === 'COMPLETED', reason, () => status)];
+  const asked = (scope: Scope) => ({ status, reason: reason(scope), output: outputOf(task, scope.traces?.get(id)) });
+  return [own, ...terminationSteps(unit, id, asked)];
+}
+
+/** Records a forked TERMINATE, if there is one. A forked task's job then stops to pass it on, and the run's own ends. */
+export function terminationSteps(unit: Unit, id: string, find: (scope: Scope) => Termination | undefined): Steps {
+  const step = id + terminationSuffix;
+  const asked = ({ traces }: Scope) => traces?.get(step)?.input as Termination | undefined;
+  const reason = (scope: Scope) => asked(scope)?.reason ?? '';
+  const status = (scope: Scope) => asked(scope)?.status;
+  const completes = (scope: Scope) => Boolean(unit.forked) || status(scope) === 'COMPLETED';
   return [
-    instantOf(unit, task, output),
-    status === 'COMPLETED'
-      ? { kind: 'stop', id: end, status: 'completed', reason }
-      : { kind: 'set', id: end, value: fail },
+    {
+      kind: 'set',
+      id: step,
+      when: (scope) => Boolean(find(scope)),
+      given: (scope) => find(scope) ?? {},
+      value: () => null,
+    },
+    { ...endOf(`${step}:well`, true, reason, status), when: (scope) => Boolean(asked(scope)) && completes(scope) },
+    { ...endOf(`${step}:badly`, false, reason, status), when: (scope) => Boolean(asked(scope)) },
   ];
+}
+
+function endOf(of: string, well: boolean, reason: Evaluate<string>, status: Evaluate<Json | undefined>): Steps[number] {
+  const id = `${of}:end`;
+  const fail = (scope: Scope) => {
+    throw new Fault(status(scope) === 'FAILED' ? codes.stopped : codes.terminated, reason(scope));
+  };
+  return well ? { kind: 'stop', id, status: 'completed', reason } : { kind: 'set', id, value: fail };
 }

@@ -18,13 +18,15 @@ import {
   iterationOf,
   outputOf,
   statusOf,
+  type Termination,
+  terminationOf,
   variablesOf,
   variablesSuffix,
   workflowIdOf,
 } from '../expression/context.js';
 import { type Forked, forkedOf, pipelineNameOf } from '../run.js';
 import { patient, workOf } from './action.js';
-import { instantOf } from './control.js';
+import { instantOf, terminationSteps } from './control.js';
 import { forkedTasksOf } from './forked-tasks.js';
 import { inputOf } from './input.js';
 import { type CompileList, forkedId, type Given, idOf, type Steps, shown, type Unit } from './unit.js';
@@ -32,7 +34,13 @@ import { type CompileList, forkedId, type Given, idOf, type Steps, shown, type U
 // A fork is a task that ends at once. Its JOIN is the `parallel` step, open for as long as the branches are.
 
 type Parts = Pick<ParallelNode<Work>, 'branches' | 'pick'> & { joinOn(scope: Scope): Json };
-type Yielded = { reference: string; output: JsonObject; variables: JsonObject; particulars?: JsonObject };
+type Yielded = {
+  reference: string;
+  output: JsonObject;
+  variables: JsonObject;
+  particulars?: JsonObject;
+  termination?: Termination;
+};
 
 const typical = taskSchema.parse({ name: 'forked', taskReferenceName: 'forked' });
 
@@ -111,7 +119,7 @@ export function dynamicForkSteps(unit: Unit, fork: Task, join: Task, compile: Co
     {
       ...{ kind: 'fan' as const, id: fan, mode: { type: 'forEach' as const }, items, bodyOf },
       body: forkedPlan(unit, { task: typical, taskDefs: {}, children: {} }, compile, detailed),
-      ...{ concurrency: Number.POSITIVE_INFINITY, onItemError: 'fail' as const, failsFast: true },
+      ...{ concurrency: Number.POSITIVE_INFINITY, onItemError: 'fail' as const, failsFast: true, endsAtStop: true },
     },
     {
       kind: 'set',
@@ -131,6 +139,7 @@ export function dynamicForkSteps(unit: Unit, fork: Task, join: Task, compile: Co
         ),
       value: (scope) => resultOf(scope, fan) ?? [],
     },
+    ...terminationSteps(unit, id, (scope) => yieldsOf(scope).find((each) => each.termination)?.termination),
   ];
   const pick = (scope: Scope) =>
     joined(
@@ -168,14 +177,22 @@ function forkedPlan(
     bound: { taskDefs, children, trusted: false },
     tasks: new Map([...outer.tasks, ...own]),
   };
-  const yields = ({ traces }: Scope): Yielded => {
+  const yields = (scope: Scope): Yielded => {
+    const { traces } = scope;
+    const termination = terminationOf(scope);
     const sets = [...(traces ?? [])].filter(
       ([id, { state }]) => own.get(id)?.type === 'SET_VARIABLE' && state === 'completed',
     );
     const variables = Object.fromEntries(sets.flatMap(([, { input }]) => Object.entries(objectOf(input))));
     const trace = traces?.get(forkedId);
     const more = detailed && trace && { particulars: { status: statusOf(trace), input: trace.input } };
-    return { reference: task.taskReferenceName, output: outputOf(task, trace), variables, ...more };
+    return {
+      reference: task.taskReferenceName,
+      output: outputOf(task, trace),
+      variables,
+      ...more,
+      ...(termination && { termination }),
+    };
   };
   return {
     name: pipelineNameOf(outer.workflow.name),

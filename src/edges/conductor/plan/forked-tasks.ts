@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { Fault } from '../../../value/fault.js';
 import { getMember, isObject, type Json, type JsonObject } from '../../../value/json.js';
 import type { Scope } from '../../../value/scope.js';
-import { allTasks, numberOf, objectOf, type Task, taskSchema } from '../definition/model.js';
+import { numberOf, objectOf, type Task, taskSchema } from '../definition/model.js';
 import { Invalid, read, violationsOf } from '../definition/validate.js';
 import { isSystemType, type Unit } from './unit.js';
 
@@ -17,8 +17,6 @@ export function forkedTasksOf(unit: Unit, fork: Task, input: JsonObject, scope: 
     const seen = new Set(unit.tasks.keys());
     const violations = tasks.flatMap((task) => violationsOf([task], 'forkedTasks', seen));
     if (violations.length > 0) throw new Invalid(violations.slice(0, 3));
-    if (allTasks(tasks).some(({ type }) => type === 'TERMINATE'))
-      throw refusal('TERMINATE is not supported within one');
     return tasks;
   } catch (error) {
     throw error instanceof Invalid ? refusal(error.message.slice(0, 1000)) : error;
