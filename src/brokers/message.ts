@@ -4,7 +4,7 @@ import type { Json } from '../value/json.js';
 import { parse } from '../value/parse.js';
 import type { AmqpDelivery } from './amqp/consumer.js';
 import type { AmqpMessage } from './amqp/publisher.js';
-import type { KafkaRecord } from './kafka/partition.js';
+import type { KafkaRecord } from './kafka/record.js';
 
 export type BrokerName = 'kafka' | 'amqp';
 

@@ -3,6 +3,7 @@ import { type OnTrouble, type Subscription, subscribe } from '../subscription.js
 import { clientOptions, explainer } from './client.js';
 import { Member } from './member.js';
 import type { KafkaHandler } from './reading.js';
+import type { TopicEnds } from './record.js';
 import type { KafkaSettings } from './settings.js';
 
 export interface KafkaConsumeOptions {
@@ -43,13 +44,6 @@ export function consumeKafka(
   const plan = { settings, topics: [...new Set(topics)], group, member, from, batchSize, batchesInFlight, handler };
   const startOffsets = new Map(starts);
   return subscribe((supervisor) => new Member(plan, startOffsets, supervisor).run(), explainer(settings), onTrouble);
-}
-
-export interface TopicEnds {
-  /** Another for a topic that is made again. */
-  id: string;
-  /** The next offset of each partition. */
-  ends: bigint[];
 }
 
 /** Gives nothing if there is no such topic. Rejects with a BrokerError. */

@@ -1,16 +1,5 @@
 import { type fetchV12, IS_CONTROL, IS_TRANSACTIONAL } from '@platformatic/kafka';
-
-export interface KafkaRecord {
-  topic: string;
-  partition: number;
-  offset: bigint;
-  /** Milliseconds since 1970. */
-  timestamp: number;
-  key: Buffer | null;
-  value: Buffer | null;
-  /** Of a repeated header, the last. */
-  headers: Map<string, Buffer>;
-}
+import type { KafkaRecord } from './record.js';
 
 const hasAppendTime = 1 << 3;
 

@@ -1,6 +1,7 @@
 import { type Broker, type ConnectionPool, FetchIsolationLevels, fetchV12 } from '@platformatic/kafka';
 import { insist, type OnTrouble, type Span } from '../subscription.js';
-import type { KafkaRecord, Partition } from './partition.js';
+import type { Partition } from './partition.js';
+import type { KafkaRecord } from './record.js';
 
 export type KafkaHandler = (records: KafkaRecord[]) => Promise<void> | void;
 
