@@ -116,7 +116,7 @@ export function steeringRoutes(add: Add, conductor: Conductor): void {
   const steering = new Steering(conductor);
   type Operation = (run: JobRecord, call: Call) => Promise<unknown>;
   const terminate: Operation = (run, { text }) => steering.terminate(run, text('reason'));
-  const remove: Operation = (run, { flag }) => steering.remove(run, flag('archiveWorkflow'));
+  const remove: Operation = (run, { flag }) => steering.remove(run, flag('archiveWorkflow', true));
   const operations: [method: string, name: string, role: Role, Operation][] = [
     ['PUT', 'pause', 'submit', ({ job }) => tellOrThrow(hub, job.key, { type: 'pause' })],
     ['PUT', 'resume', 'submit', ({ job }) => tellOrThrow(hub, job.key, { type: 'unpause' })],
