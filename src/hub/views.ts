@@ -18,8 +18,19 @@ type ShownTask = Pick<TaskTransition<Work>, 'task' | 'node' | 'scope'>;
 /** Each copy of a split holds the whole document, so a few megabytes can make more than a text can hold. */
 const copiesBytesMax = 32 * 1024 * 1024;
 
+/** Printing a date is slow, and nearly every time that a reply shows falls in the same minute as the one before. */
+const lastMinute = { start: Number.NaN, text: '' };
+
 export function timeOf(ms: number | null | undefined): string | undefined {
-  return ms === undefined || ms === null ? undefined : new Date(Math.min(ms, 8.64e15)).toISOString();
+  if (ms === undefined || ms === null) return undefined;
+  const time = Math.trunc(Math.min(ms, 8.64e15));
+  const start = Math.floor(time / 60_000) * 60_000;
+  if (start !== lastMinute.start) {
+    lastMinute.text = new Date(start).toISOString().slice(0, -'00.000Z'.length);
+    lastMinute.start = start;
+  }
+  const digits = String(time - start).padStart(5, '0');
+  return `${lastMinute.text}${digits.slice(0, 2)}.${digits.slice(2)}Z`;
 }
 
 export function copiesOf(job: Job): Json[] {

@@ -17,6 +17,7 @@ const rememberedLengthMax = 12 * 1024 * 1024;
 const texts: string[] = new Array(rememberedMax).fill('');
 const quotedTexts: string[] = new Array(rememberedMax).fill('');
 let rememberedLength = 0;
+const labels = new Map<string, string>();
 
 /** Compact JSON, exactly as `JSON.stringify` gives it but for exact numbers. It is always valid Unicode. */
 export function stringify(value: Json | object): string {
@@ -34,7 +35,7 @@ export function stringify(value: Json | object): string {
   let text = '';
   for (const key in value) {
     const member = (value as Record<string, Json | undefined>)[key];
-    if (member !== undefined) text += `${text === '' ? '{' : ','}${quote(key)}:${stringify(member)}`;
+    if (member !== undefined) text += `${text === '' ? '{' : ','}${labelOf(key)}${stringify(member)}`;
   }
   return text === '' ? '{}' : `${text}}`;
 }
@@ -47,6 +48,17 @@ export function stringifyNatively(value: Json, indent?: number): string {
 /** A value where only text fits: a string as it is, anything else as JSON. */
 export function toText(value: Json): string {
   return typeof value === 'string' ? value : stringify(value);
+}
+
+/** The same few keys come up in every value. */
+function labelOf(key: string): string {
+  let label = labels.get(key);
+  if (label === undefined) {
+    label = `${quote(key)}:`;
+    if (labels.size === rememberedMax) labels.clear();
+    if (key.length < longTextMin) labels.set(key, label);
+  }
+  return label;
 }
 
 function quote(text: string): string {

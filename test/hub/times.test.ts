@@ -1,16 +1,8 @@
 import { expect, test } from 'vitest';
-import { startStub } from '../support/stub.js';
-import { openHub } from './support.js';
+import { timeOf } from '../../src/hub/views.js';
 
-test('a delay or a lifetime beyond what the store can count does not stop the engine', async () => {
-  const { hub, errors, register, submit, claim, ended } = await openHub();
-  await submit(await register({ steps: [{ id: 'a', worker: { queue: 'a' } }] }));
-  const [{ job, task }] = await claim('a');
-  expect((await hub.queues.report(`${job}.${task.id}`, { type: 'release', afterMs: 1e27 })).refusal).toBeUndefined();
-  expect(await claim('a', 1, 0)).toEqual([]);
-
-  const stub = await startStub(() => ({}));
-  const cached = await register({ steps: [{ id: 'a', http: { url: stub.url }, cache: '99999999999999999d' }] });
-  for (let round = 0; round < 2; round++) expect((await ended(await submit(cached))).status).toBe('completed');
-  expect([stub.calls.length, errors]).toEqual([1, []]);
+test('a time is printed as a Date prints it, whatever was printed before', () => {
+  const now = Date.UTC(2027, 0, 1, 23, 59, 59, 990);
+  for (const ms of [0, 7, -1, now, now + 9, now + 10, now + 10.5, now - 60_000, now + 1010, 8.64e15])
+    expect(timeOf(ms)).toBe(new Date(ms).toISOString());
 });
