@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { until } from '../brokers/support.js';
+import { straysOf, until } from '../brokers/support.js';
 import { startServer } from '../support/serve.js';
 import { describeWith } from '../support/servers.js';
 import { freshDatabase } from '../support/servers-database.js';
@@ -27,7 +27,8 @@ describeWith('kafka', 'Anuvaad jobs', (address) => {
 
       for (const jobID of [here, stopped, there, broken])
         await edge.send('FILE-CONVERTER.out', await edge.answer(jobID, 0));
-      await edge.strays(4);
+      // While the second node joins the group, a record may be read, and recorded as a repeat, more than once.
+      await until(async () => expect(new Set((await straysOf(second)).map(({ job }) => job)).size).toBe(4));
       await other.post('interrupt', { jobIDs: [stopped] });
       await edge.answer(here, 1);
       await other.when(here, { status: 'COMPLETED' });

@@ -38,8 +38,8 @@ test('the schema accepts every example, and rejects misspelt keys', async () => 
   const project = createProject();
   await project.millrace(['init', 'new/project']);
   const schema = z.fromJSONSchema(JSON.parse(project.text('new/project/pipeline.schema.json')));
-  const files = readdirSync(examples, { recursive: true }).filter((name) => name.endsWith('.yaml'));
-  expect(files).toHaveLength(6);
+  const files = readdirSync(examples, { recursive: true }).filter((name) => name.endsWith('pipeline.yaml'));
+  expect(files).toHaveLength(8);
   for (const file of [project.path('new/project/pipeline.yaml'), ...files.map((name) => examples + name)]) {
     const pipeline = readYaml(file);
     const own = pipeline.use && z.fromJSONSchema(JSON.parse((await project.millrace(['schema', file])).stdout));

@@ -116,7 +116,8 @@ test('clean keeps what can be resumed, and frees the rest', async () => {
   expect((await again()).calls).toEqual({ '/c': 1 });
   const { code, stdout } = await project.millrace(['clean']);
   expect([code, stdout]).toEqual([0, expect.stringMatching(/^Removed 1 batch and 5 cached results, which freed 1/)]);
-  expect(everythingIn(data).length).toBeLessThan(300_000);
+  // An empty store is a little over half a megabyte, and each document would add 300 KB.
+  expect(everythingIn(data).length).toBeLessThan(750_000);
   await again({ limit: 1 });
   expect(await clean({ data, all: true })).toMatchObject({ batches: 1, kept: 0 });
 });

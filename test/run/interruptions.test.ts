@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { cpSync, readdirSync, rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { RunStore } from '../../src/store/runs.js';
 import { openSqlite } from '../../src/store/sqlite/database.js';
 import { command, createProject, numbered } from '../support/project.js';
 import { startStub } from '../support/stub.js';
@@ -11,14 +12,14 @@ import { echo, posting, runIn, takeCalls, until } from './helpers.js';
 async function committedCalls(project) {
   rmSync(project.path('copy'), { recursive: true, force: true });
   cpSync(project.path('.millrace'), project.path('copy'), { recursive: true });
-  const store = await openSqlite(project.path('copy'), { purpose: 'test' });
+  const store = new RunStore(await openSqlite(project.path('copy'), { purpose: 'test' }));
   const [batch] = await store.batches();
   const committed = new Set();
   for (const { id, position } of await store.jobsFrom(batch.id, 0, 10_000)) {
     const { events } = await store.load(id);
     for (const { type, step } of events) if (type === 'completed') committed.add(`/${step} ${position}`);
   }
-  await store.close();
+  await store.database.close();
   return committed;
 }
 

@@ -38,10 +38,10 @@ function contract() {
     const folder = scratchFolder();
     const store = await openStore(folder);
     const batch = await newBatch(store);
-    const text = textOf(megabyte);
+    const text = textOf(4 * megabyte);
     for (let id = 1; id <= 5; id++) await put(store, batch, id, { id, text });
     await store.sweep();
-    expect(await sizeOf(folder, store)).toBeLessThan(1.5 * megabyte);
+    expect(await sizeOf(folder, store)).toBeLessThan(6 * megabyte);
     expect(await resultsOf(store, 5)).toEqual([{ id: 5, text }]);
   });
 
@@ -63,7 +63,7 @@ function contract() {
 
     await store.retireBatch(old);
     await store.sweep();
-    expect(await sizeOf(folder, store)).toBeLessThan(megabyte / 2);
+    expect(await sizeOf(folder, store)).toBeLessThan(megabyte);
     for (const key of [keptBlob, cachedBlob]) expect((await store.blobs.open(key)).size).toBe(1);
     // Where others may be at work, a blob is spared for a day.
     if (store.database.shared) await store.blobs.keepOnly((key) => store.isInUse(key));
