@@ -9,7 +9,7 @@ import sys
 import time
 import uuid
 
-from kafka import KafkaConsumer, KafkaProducer
+from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 
 broker, prefix, manner = sys.argv[1:]
 rough = manner == "rough"
@@ -49,8 +49,9 @@ def answer(request):
 
 
 producer = KafkaProducer(bootstrap_servers=broker, linger_ms=5)
-topics = [f"{prefix}.{tool}.in" for tool in TOOLS]
-consumer = KafkaConsumer(*topics, bootstrap_servers=broker, group_id=f"{prefix}.workers", auto_offset_reset="earliest")
+consumer = KafkaConsumer(bootstrap_servers=broker, auto_offset_reset="earliest")
+# No group: kafka-python 3.0 can drop out of one and never rejoin.
+consumer.assign([TopicPartition(f"{prefix}.{tool}.in", partition) for tool in TOOLS for partition in (0, 1)])
 held = []
 while True:
     records = [record for batch in consumer.poll(timeout_ms=50).values() for record in batch]
