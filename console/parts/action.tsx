@@ -78,7 +78,8 @@ const showModal = (dialog: HTMLDialogElement | null) => {
 export function Dialog(props: { title: string; onClose(): void; closer?: boolean; children: ReactNode }) {
   const { title, onClose, closer, children } = props;
   return (
-    <dialog ref={showModal} aria-label={title} onClose={onClose}>
+    // `close` comes a frame after Escape, too late for a key that opens it again. `cancel` comes at once.
+    <dialog ref={showModal} aria-label={title} onCancel={onClose} onClose={onClose}>
       <h2>{title}</h2>
       {children}
       {closer && (
