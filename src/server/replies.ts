@@ -54,7 +54,8 @@ export const task = z.object({
   error: failure.optional(),
 });
 
-export const job = z.object({
+/** What a job and its line in a search have in common. */
+export const jobFields = {
   id: z.string(),
   pipeline: z.string(),
   version: z.int().optional().describe("A run's job has none"),
@@ -67,6 +68,10 @@ export const job = z.object({
   batch: z.int().optional(),
   position: z.int().optional(),
   parent: z.string().optional(),
+};
+
+export const job = z.object({
+  ...jobFields,
   index: z.int().optional(),
   generation: z.int().describe('How often it was retried or rerun'),
   createdAt: time,

@@ -4,10 +4,9 @@ import { type Criteria, searchJobs } from '../../hub/search.js';
 import { measured } from '../../steps/fields.js';
 import { parseDuration } from '../../value/duration.js';
 import type { Caller } from '../access.js';
+import { jobFields, jobStatus } from '../replies.js';
 import { route } from '../route.js';
 import type { Server } from '../server.js';
-
-const statuses = z.enum(['running', 'paused', 'completed', 'dropped', 'failed', 'cancelled']);
 
 /** A parameter that may be repeated. */
 const several = <Item extends z.ZodType>(item: Item, most = 1000) =>
@@ -32,7 +31,7 @@ export const filterFields = {
   pipeline: several(z.string()).optional(),
   version: whole.optional(),
   status: z
-    .preprocess((given) => [given].flat().flatMap((each) => String(each).split(',')), z.array(statuses))
+    .preprocess((given) => [given].flat().flatMap((each) => String(each).split(',')), z.array(jobStatus))
     .optional(),
   step: z.string().optional().describe('Where the job stands, or where it failed'),
   label: several(z.string().regex(/^[^:]+:/, 'must be name:value'), labelsMax)
@@ -74,18 +73,7 @@ export function criteriaOf(query: FilterQuery, { tenants }: Pick<Caller, 'tenant
 }
 
 export const jobSummary = z.object({
-  id: z.string(),
-  pipeline: z.string(),
-  version: z.int().optional(),
-  tenant: z.string(),
-  status: statuses,
-  step: z.string().optional(),
-  priority: z.int(),
-  externalId: z.string().optional(),
-  labels: z.record(z.string(), z.string()),
-  batch: z.int().optional(),
-  position: z.int().optional(),
-  parent: z.string().optional(),
+  ...jobFields,
   createdAt: z.string(),
   endedAt: z.string().optional(),
   error: z.object({ step: z.string().optional(), code: z.string(), message: z.string() }).nullable(),
