@@ -160,12 +160,12 @@ describe('a download that was killed halfway', () => {
   const [old, older] = ['Sun, 02 Jan 2000 00:00:00 GMT', 'Sat, 01 Jan 2000 00:00:00 GMT'];
   const range = `bytes=${half}-`;
 
-  /** Sends half of the file and then does `atHalf`. From the second call on, it serves `later`. */
-  function startSource(headers, later, atHalf = (_response) => {}) {
+  /** Sends half of the file and then waits. From the second call on, it serves `later`. */
+  function startSource(headers, later) {
     return startStub((call, stub) => {
       if (stub.calls.length === 1) {
         call.response.writeHead(200, { ...headers, 'content-length': first.length });
-        return void call.response.write(first.subarray(0, half), () => atHalf(call.response));
+        return void call.response.write(first.subarray(0, half));
       }
       const { bytes = first, stated = headers, heeds = 'both' } = later;
       const start = Number(/\d+/.exec(call.headers.range ?? '')?.[0] ?? 0);
@@ -177,6 +177,11 @@ describe('a download that was killed halfway', () => {
         'content-range': `bytes ${start}-${bytes.length - 1}/${bytes.length}`,
       });
     });
+  }
+
+  function halfIsOnDisk(project) {
+    const sizeOf = (name) => statSync(project.path(`.millrace/blobs/partial/${name}`), { throwIfNoEntry: false })?.size;
+    return until(() => project.exists('.millrace/blobs/partial') && leftovers(project).map(sizeOf).includes(half));
   }
 
   test.each([
@@ -209,8 +214,7 @@ describe('a download that was killed halfway', () => {
     const steps = [{ id: 'get', fetch: { url: stub.url }, into: 'file' }];
     const project = createProject({ 'pipeline.yaml': { steps }, 'docs.jsonl': [{}] });
     const running = project.startRun();
-    const sizeOf = (name) => statSync(project.path(`.millrace/blobs/partial/${name}`), { throwIfNoEntry: false })?.size;
-    await until(() => project.exists('.millrace/blobs/partial') && leftovers(project).map(sizeOf).includes(half));
+    await halfIsOnDisk(project);
     running.child.kill('SIGKILL');
     await running.ended;
 
@@ -222,10 +226,13 @@ describe('a download that was killed halfway', () => {
   });
 
   test('or only cut off goes on at its next attempt', async () => {
-    const stub = await startSource({ etag: '"1"' }, {}, (response) => response.socket.end());
-    const { results } = await runSteps({ fetch: { url: stub.url } }, { documents: [{}] });
-    expect(results).toMatchObject([{ $blob: sha256(first) }]);
-    expect(stub.calls[1].headers.range).toMatch(/^bytes=[1-9]\d*-$/);
+    const stub = await startSource({ etag: '"1"' }, {});
+    const project = createProject();
+    const running = runSteps({ fetch: { url: stub.url } }, { documents: [{}] }, { project });
+    await halfIsOnDisk(project);
+    stub.calls[0].response.socket.end();
+    expect((await running).results).toMatchObject([{ $blob: sha256(first) }]);
+    expect(stub.calls[1].headers.range).toBe(range);
   });
 });
 
