@@ -10,7 +10,9 @@ const options = parseOptions(process.argv.slice(2));
 
 // Isolation would keep these scenarios from installing their servers, or reaching a given one.
 const ownServersOnly = options.scenarios.every((name) =>
-  ['index', 'kafka', 'anuvaad', 'postgres', 'nodes', 'conductor'].includes(name),
+  ['matrix', 'growth', 'search', 'catalog', 'index', 'kafka', 'anuvaad', 'postgres', 'nodes', 'conductor'].includes(
+    name,
+  ),
 );
 
 if (!isIsolated() && (!ownServersOnly || options.scenarios.includes('postgres'))) installPeers(options);
@@ -30,7 +32,7 @@ for (const name of options.scenarios) {
   try {
     const scenario = await import(`./scenarios/${name}.js`);
     console.log(`\n${name}: ${scenario.title}`);
-    printFigures(await scenario.run({ ...options, folder }));
+    (scenario.print ?? printFigures)(await scenario.run({ ...options, folder }));
   } catch (error) {
     console.error(`${name} FAILED: ${error.message}`);
     process.exitCode = 1;

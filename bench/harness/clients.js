@@ -6,3 +6,12 @@ export function asClients(clients, from, to, act) {
   };
   return Promise.all(Array.from({ length: clients }, client));
 }
+
+/** Maps in order, with so many items under way at a time. */
+export async function mapAsClients(clients, items, convert) {
+  const results = new Array(items.length);
+  await asClients(clients, 0, items.length, async (at) => {
+    results[at] = await convert(items[at]);
+  });
+  return results;
+}

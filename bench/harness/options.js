@@ -8,7 +8,8 @@ const scenarios = [
   'catalog',
   'console',
   'startup',
-  'features',
+  'matrix',
+  'growth',
   'capacity',
   'retry-after',
   'slow',
@@ -30,6 +31,7 @@ const scenarios = [
   'nodes',
 ];
 const runners = ['bare', 'millrace', 'bullmq', 'restate', 'dbos'];
+const stores = ['sqlite', 'postgres'];
 
 const usage = `Usage: node bench/run.js [SCENARIO...] [OPTION...]
 
@@ -39,7 +41,8 @@ Scenarios (default: all): ${scenarios.join(', ')}
   --runners A,B     reference, postgres, serve, pull: which of ${runners.join(', ')} to run (default: all)
   --rounds N        reference, postgres, serve, pull, mixedemotions: timed rounds after the warm-up (default: 3)
   --in-flight A,B   reference, postgres, serve, pull: the settings that each peer tries (default: 64,256,1024)
-  --features A,B    features: which to run beside the baseline (default: all)
+  --rows A,B        matrix, growth: rows, or groups such as "in" for all of in-* (default: all)
+  --stores A,B      matrix, growth, search, catalog: which of ${stores.join(', ')} (default: both)
 
 MILLRACE_MAIN names another build's main.js to measure. TMPDIR chooses the disk.
 The exit status is 1 if a run failed or its output was wrong; a missed target is only reported.`;
@@ -54,7 +57,8 @@ export function parseOptions(args) {
         runners: { type: 'string', default: runners.join() },
         rounds: { type: 'string', default: '3' },
         'in-flight': { type: 'string', default: '64,256,1024' },
-        features: { type: 'string' },
+        rows: { type: 'string' },
+        stores: { type: 'string', default: stores.join() },
         help: { type: 'boolean', short: 'h' },
       },
     });
@@ -68,7 +72,8 @@ export function parseOptions(args) {
       runners: chosen('runner', values.runners.split(','), runners),
       rounds: Math.ceil(positive('--rounds', values.rounds)),
       inFlightSettings: values['in-flight'].split(',').map((text) => Math.ceil(positive('--in-flight', text))),
-      features: values.features?.split(','),
+      rows: values.rows?.split(','),
+      stores: chosen('store', values.stores.split(','), stores),
       scale,
       scaled: (count) => Math.ceil(count * scale),
     };

@@ -1,9 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import { readFileSync } from 'node:fs';
 import pg from 'pg';
 import { startServer, stopAtExit, stopServer } from '../../scripts/services/servers.js';
-
-const ticksPerSecond = 100;
+import { cpuSecondsOf } from './usage.js';
 
 /** Lends `use` a PostgreSQL server of its own, so that all it spends is the scenario's. */
 export async function withPostgres(use) {
@@ -29,21 +27,4 @@ export async function withPostgres(use) {
     await client.end();
     await stopServer(server);
   }
-}
-
-/** Of a process and its children, living or ended. Linux only. */
-function cpuSecondsOf(pid) {
-  const read = (path) => {
-    try {
-      return readFileSync(path, 'utf8');
-    } catch {
-      // It has just ended, and is counted with its parent.
-      return '';
-    }
-  };
-  const children = read(`/proc/${pid}/task/${pid}/children`).split(' ').filter(Boolean);
-  const ticks = [...children, pid].flatMap(
-    (each) => read(`/proc/${each}/stat`).split(') ')[1]?.split(' ').slice(11, 15) ?? [],
-  );
-  return ticks.reduce((sum, each) => sum + Number(each), 0) / ticksPerSecond;
 }

@@ -50,3 +50,10 @@ function cells({ label, value, unit, target, note = '' }) {
     note,
   ];
 }
+
+/** As Markdown. The first row is the head. */
+export function printTable(rows) {
+  const widths = rows[0].map((_, column) => Math.max(3, ...rows.map((row) => row[column].length)));
+  const [head, ...body] = rows.map((row) => row.map((cell, column) => cell.padEnd(widths[column])));
+  for (const row of [head, widths.map((width) => '-'.repeat(width)), ...body]) console.log(`| ${row.join(' | ')} |`);
+}

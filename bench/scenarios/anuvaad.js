@@ -1,6 +1,6 @@
-import { withKafka } from '../harness/kafka.js';
 import { atLeast, figure, progress, quantity, skipped } from '../harness/report.js';
 import { withScratch } from '../harness/scratch.js';
+import { withKafka } from '../harness/servers.js';
 import { median } from '../harness/statistics.js';
 import { python, withRig } from '../workload/anuvaad/rig.js';
 import { runTrial } from '../workload/anuvaad/trial.js';

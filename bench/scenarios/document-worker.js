@@ -5,26 +5,19 @@ import { atLeast, atMost, figure } from '../harness/report.js';
 import { withScratch } from '../harness/scratch.js';
 import { median } from '../harness/statistics.js';
 import { verifyOutput } from '../harness/verify.js';
+import { familyOf, scripts, seen, small } from '../workload/families.js';
 import { writeInput } from '../workload/input.js';
 
 export const title = 'CAF Document Workers: small documents with a script, and wide families';
 
 const hashing = fileURLToPath(new URL('../../examples/document-worker/family-hashing.js', import.meta.url));
-/** A count above 1 would be state left by another document. */
-const script = `var tasks = (globalThis.tasks || 0) + 1;
-function onProcessDocument(e) { e.document.getField('SEEN').add(e.document.getReference() + '/' + tasks); }`;
-const scripts = [{ name: 'seen.js', script, engine: 'GRAAL_JS' }];
-
-const small = (id) => ({ reference: `doc-${id}`, fields: { FILENAME: [{ data: `file-${id}.txt` }] } });
-const seen = (id) => ({ ...small(id), fields: { ...small(id).fields, SEEN: [{ data: `doc-${id}/1` }] } });
-const familyOf = (width) => ({ ...small('root'), subdocuments: Array.from({ length: width }, (_, id) => small(id)) });
 
 export async function run({ scaled, folder, rounds }) {
   const count = scaled(30_000);
   const input = await writeInput(folder, count, { document: small });
   const pipeline = { steps: [{ id: 'seen', documentWorker: { scripts } }] };
   const { output, seconds } = await runMillrace({ folder, input, pipeline });
-  await verifyOutput(output, count, seen);
+  await verifyOutput(output, count, (id) => seen(small(id)));
   const figures = [
     figure('small documents with a script, file to file', count / seconds, 'docs/s', { target: atLeast(1000) }),
   ];

@@ -5,11 +5,11 @@ import { fileURLToPath } from 'node:url';
 import { Admin } from '@platformatic/kafka';
 import { Brokers } from '../../dist/index.js';
 import { startChild } from '../harness/children.js';
-import { withKafka } from '../harness/kafka.js';
 import { startMeasuredNode } from '../harness/measure.js';
 import { main } from '../harness/millrace.js';
 import { atLeast, figure, quantity } from '../harness/report.js';
 import { withScratch } from '../harness/scratch.js';
+import { withKafka } from '../harness/servers.js';
 import { waitUntil } from '../harness/wait.js';
 import { documentOf } from '../workload/documents.js';
 

@@ -1,14 +1,19 @@
 // The service that every runner calls, in a process of its own.
 import { createServer } from 'node:http';
-import { annotationOf, embeddingOf } from '../workload/replies.js';
+import { jsonClient } from '../peers/programs/client.js';
+import { fileOf, replyTo } from '../workload/replies.js';
 import { behaviours } from './behaviours.js';
 
 const { kind = 'instant', ...settings } = JSON.parse(process.argv[2]);
 const behaviour = behaviours[kind](settings);
 const arrivalsMs = [];
 
-function replyTo(path, body) {
-  return path === '/embed' ? { vectors: body.input.map(embeddingOf) } : annotationOf(path.slice(1), body.text);
+const callers = new Map();
+
+function callBack(address, result) {
+  const { origin, pathname } = new URL(address);
+  if (!callers.has(origin)) callers.set(origin, jsonClient(origin, 64));
+  callers.get(origin)(pathname, result);
 }
 
 function send(response, status, reply, headers) {
@@ -24,7 +29,9 @@ function send(response, status, reply, headers) {
 function receive(path, body, response) {
   let reply;
   try {
-    reply = replyTo(path, JSON.parse(body));
+    const request = JSON.parse(body);
+    reply = replyTo(path, request);
+    if (request.notify) callBack(request.notify, reply);
   } catch (error) {
     return send(response, 400, { error: error.message });
   }
@@ -38,6 +45,7 @@ function receive(path, body, response) {
 }
 
 const server = createServer({ keepAliveTimeout: 60_000 }, (request, response) => {
+  if (request.method === 'GET') return response.setHeader('content-type', 'text/csv').end(fileOf(request.url));
   const chunks = [];
   request.on('data', (chunk) => chunks.push(chunk));
   request.on('end', () => receive(request.url, Buffer.concat(chunks).toString(), response));

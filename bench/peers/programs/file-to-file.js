@@ -1,4 +1,6 @@
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { mapAsClients } from '../../harness/clients.js';
+import { cpuSecondsOf } from '../../harness/usage.js';
 
 /** What the harness asks of this peer's process. */
 export const settings = JSON.parse(process.argv[2]);
@@ -30,25 +32,11 @@ export async function timeFileToFile(processAll) {
 }
 
 /** Maps in order, with `settings.inFlight` documents at a time. */
-export async function mapInFlight(documents, processOne) {
-  const results = new Array(documents.length);
-  let next = 0;
-  async function work() {
-    while (next < documents.length) {
-      const position = next++;
-      results[position] = await processOne(documents[position]);
-    }
-  }
-  await Promise.all(Array.from({ length: settings.inFlight }, work));
-  return results;
-}
+export const mapInFlight = (documents, processOne) => mapAsClients(settings.inFlight, documents, processOne);
 
-/** The server's is known on Linux alone, in ticks of 10 ms. */
 function cpuMicroseconds() {
   const { user, system } = process.cpuUsage();
-  const file = `/proc/${settings.serverPid}/stat`;
-  const fields = existsSync(file) ? readFileSync(file, 'utf8').split(') ').at(-1).split(' ') : [];
-  return { program: user + system, server: (Number(fields[11]) + Number(fields[12])) * 10_000 };
+  return { program: user + system, server: cpuSecondsOf(settings.serverPid) * 1e6 || Number.NaN };
 }
 
 function readDocuments() {
