@@ -1,4 +1,6 @@
 import { withPostgres } from './postgres.js';
+import { progress } from './report.js';
+import { withScratch } from './scratch.js';
 
 const idle = { cpuSeconds: 0, diskBytes: 0 };
 const sqlite = { label: 'SQLite', use: (act) => act({ db: undefined, flags: [], meter: () => idle }) };
@@ -27,5 +29,18 @@ export function withStores(names, use) {
       },
     };
     return use(names.map((name) => ({ sqlite, postgres })[name]));
+  });
+}
+
+/** Gives the figures of `measure(folder, database)` for each store named. */
+export function figuresOnEach(names, measure) {
+  return withStores(names, async (stores) => {
+    const figures = [];
+    for (const { label, use } of stores) {
+      progress(label);
+      const own = await withScratch((folder) => use((database) => measure(folder, database)));
+      figures.push(...own.map((each) => ({ ...each, label: `${label}: ${each.label}` })));
+    }
+    return figures;
   });
 }

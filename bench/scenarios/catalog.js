@@ -1,15 +1,16 @@
-import { createWriteStream, mkdirSync } from 'node:fs';
-import { join } from 'node:path';
-import { pipeline as pipe } from 'node:stream/promises';
 import { runMillrace } from '../harness/millrace.js';
-import { withPostgres } from '../harness/postgres.js';
-import { figure, progress, under } from '../harness/report.js';
+import { figure, under } from '../harness/report.js';
 import { median } from '../harness/statistics.js';
+import { figuresOnEach } from '../harness/stores.js';
 import { startMillraceServer } from '../peers/millrace-server.js';
+import { writeInput } from '../workload/input.js';
+import { copyRecords } from '../workload/stored-records.js';
+import { withTables } from '../workload/tables.js';
 
 export const title = 'searches in a catalog of 1,000,000 records, each with its facets';
 
 const repeats = 7;
+const realCountMax = 10_000;
 const topics = ['rainfall', 'traffic', 'census', 'energy', 'housing', 'schools', 'health', 'crime', 'trade', 'soil'];
 const fields = ['id', 'title', 'description', 'category', 'format', 'source', 'tags', 'public'];
 const pipeline = {
@@ -47,45 +48,37 @@ const searches = [
   ['a common word and a time', 'q=figures&until=2001-01-01', () => false],
 ];
 
-export async function run({ folder, scaled }) {
-  const count = scaled(1_000_000);
-  const input = join(folder, 'records.jsonl');
-  await pipe(function* () {
-    for (let n = 0; n < count; n++) yield `${JSON.stringify(recordOf(n))}\n`;
-  }, createWriteStream(input));
-  const measure = (store, flags) => measureOn(store, { folder: join(folder, store), input, count, flags });
-  return [
-    ...(await measure('SQLite', [])),
-    ...(await withPostgres(async ({ createDatabase }) =>
-      measure('PostgreSQL', ['--db', (await createDatabase()).url]),
-    )),
-  ];
+/** Millrace writes the first 10,000 records, and the rest are copies of those. */
+export function run({ scaled, stores }) {
+  const realCount = Math.min(scaled(1_000_000), realCountMax);
+  const times = Math.ceil(scaled(1_000_000) / realCount);
+  return figuresOnEach(stores, async (folder, { db, flags }) => {
+    await runMillrace({ folder, pipeline, flags, input: await writeInput(folder, realCount, { document: recordOf }) });
+    await withTables(folder, db, (tables) => copyRecords(tables, realCount, times));
+    const { addresses, stop } = await startMillraceServer(folder, undefined, flags);
+    return timeSearches(addresses.serverUrl, realCount, times).finally(stop);
+  });
 }
 
-async function measureOn(store, { folder, input, count, flags }) {
-  mkdirSync(folder);
-  progress(`filling ${store}`);
-  const { seconds } = await runMillrace({ folder, pipeline, input, flags });
-  const figures = [figure(`${store}: written by millrace run`, count / seconds, 'records/s')];
-  const server = await startMillraceServer(folder, undefined, flags);
+async function timeSearches(url, realCount, copies) {
+  const figures = [];
   for (const [name, query, matches] of searches) {
     let expected = 0;
-    for (let n = 0; n < count; n++) if (matches(n)) expected++;
+    for (let n = 0; n < realCount; n++) if (matches(n)) expected += copies;
     const times = [];
     let page;
     for (let repeat = 0; repeat < repeats; repeat++) {
       const from = performance.now();
-      page = await (await fetch(`${server.addresses.serverUrl}/v1/catalog?${query}`)).json();
+      page = await (await fetch(`${url}/v1/catalog?${query}`)).json();
       times.push(performance.now() - from);
     }
     const { total, totalIsExact, records, facets } = page;
     const counted = facets.format.reduce((sum, each) => sum + each.count, 0);
-    const right = records.length === Math.min(20, expected) && records.every(({ id }) => matches(Number(id)));
+    const right = records.length === Math.min(20, expected) && records.every(({ id }) => matches(id % realCount));
     if (!right || counted !== total || (totalIsExact ? total !== expected : total >= expected))
       throw new Error(`"${query}" counted ${total} records and listed ${records.length}, where there are ${expected}`);
     const note = `counted ${total} of ${expected}; median of ${repeats}, the first ${Math.round(times[0])} ms`;
-    figures.push(figure(`${store}: ${name}`, median(times), 'ms', { target: under(100), note }));
+    figures.push(figure(name, median(times), 'ms', { target: under(100), note }));
   }
-  await server.stop();
   return figures;
 }

@@ -2,7 +2,7 @@ import { launchChromium, noChromium } from '../../scripts/chromium.js';
 import { figure, progress, skipped, under } from '../harness/report.js';
 import { median } from '../harness/statistics.js';
 import { startMillraceServer } from '../peers/millrace-server.js';
-import { fillStore, mixedPipeline } from '../workload/stored-jobs.js';
+import { fillStore } from '../workload/stored-jobs.js';
 
 export const title = "the console's pages with 1,000,000 jobs, a job with 100,000 children and a 5 MB document";
 
@@ -10,8 +10,8 @@ const repeats = 3;
 
 export async function run({ folder, scaled }) {
   if (noChromium) return [skipped('Chromium', noChromium)];
-  const url = (await startMillraceServer(folder, mixedPipeline)).addresses.serverUrl;
-  await fillStore(url, scaled(1_000_000));
+  await fillStore(folder, scaled(1_000_000));
+  const url = (await startMillraceServer(folder)).addresses.serverUrl;
   const fan = { id: 'each', forEach: { in: '${doc.items}', steps: [{ id: 'item', set: '${item}' }] }, into: 'seen' };
   const wide = await finishedJob(url, 'wide', fan, { items: Array.from({ length: scaled(100_000) }, (_, at) => at) });
   const copy = { id: 'copy', set: '${doc.text}', into: 'copy' };

@@ -1,26 +1,26 @@
-import { figure, progress, under } from '../harness/report.js';
+import { figure, under } from '../harness/report.js';
 import { median } from '../harness/statistics.js';
+import { figuresOnEach } from '../harness/stores.js';
 import { startMillraceServer } from '../peers/millrace-server.js';
-import { fillStore, mixedPipeline } from '../workload/stored-jobs.js';
+import { fillStore } from '../workload/stored-jobs.js';
 
 export const title = 'searches and a start with 1,000,000 jobs stored';
 
 const repeats = 5;
 
-export async function run({ folder, scaled }) {
-  const filler = await startMillraceServer(folder, mixedPipeline);
-  const filledFrom = performance.now();
-  const count = await fillStore(filler.addresses.serverUrl, scaled(1_000_000));
-  const figures = [
-    figure('submitted as JSON Lines and run', count / ((performance.now() - filledFrom) / 1000), 'jobs/s'),
-  ];
-  await filler.stop();
+export function run({ scaled, stores }) {
+  return figuresOnEach(stores, async (folder, database) => {
+    const count = await fillStore(folder, scaled(1_000_000), database);
+    const startedAt = performance.now();
+    const { addresses, stop } = await startMillraceServer(folder, undefined, database.flags);
+    const seconds = (performance.now() - startedAt) / 1000;
+    const start = figure('start after kill -9, until /healthz', seconds, 's', { target: under(2) });
+    return [start, ...(await timeSearches(addresses.serverUrl, count).finally(stop))];
+  });
+}
 
-  const startedAt = performance.now();
-  const url = (await startMillraceServer(folder)).addresses.serverUrl;
-  figures.push(
-    figure('start after kill -9, until /healthz', (performance.now() - startedAt) / 1000, 's', { target: under(2) }),
-  );
+async function timeSearches(url, count) {
+  const figures = [];
   const search = async (query) => (await fetch(`${url}/v1/jobs?${query}`)).json();
   const middle = await search('batch=5&limit=1');
   const { createdAt, id } = middle.jobs[0];
@@ -47,7 +47,6 @@ export async function run({ folder, scaled }) {
     ['id', `id=${id}`, 1 / count],
   ];
   for (const [name, query, share] of searches) {
-    progress(name);
     const times = [];
     for (let repeat = 0; repeat < repeats; repeat++) {
       const from = performance.now();

@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import { readFileSync } from 'node:fs';
 import { docxOf, pdfOf } from '../../../scripts/sample-files.js';
 import { documentOf } from '../../workload/documents.js';
 import { fileOf } from '../../workload/replies.js';
@@ -38,6 +39,18 @@ const extracting = (ending, count, write, read) =>
     },
   );
 
+let pdfReader;
+
+/** PDF.js needs what Millrace's own reader supplies for it. */
+function loadPdfReader() {
+  pdfReader ??= import('esbuild').then(async ({ transform }) => {
+    const source = readFileSync(new URL('../../../src/steps/extract/newer-built-ins.ts', import.meta.url));
+    await import(`data:text/javascript,${encodeURIComponent((await transform(source, { loader: 'ts' })).code)}`);
+    return import('unpdf');
+  });
+  return pdfReader;
+}
+
 const pagesOf = (lines) =>
   Array.from({ length: Math.ceil(lines.length / 60) }, (_, at) => lines.slice(at * 60, at * 60 + 60));
 
@@ -73,7 +86,7 @@ export const fileRows = {
     50,
     (lines) => pdfOf(...pagesOf(lines)),
     async (bytes) => {
-      const { extractText } = await import('unpdf');
+      const { extractText } = await loadPdfReader();
       return (await extractText(new Uint8Array(bytes))).text.join('\n');
     },
   ),
