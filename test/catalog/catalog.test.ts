@@ -139,13 +139,17 @@ onBothStores(
     });
 
     test("a record's blob outlasts its job, and goes with the record", async () => {
-      const server = await startServer({ 'millrace.yaml': { retention: { jobs: '1s', blobs: '3s' } } });
+      const server = await startServer();
       const put = await writerFor(server);
       const file = await server.ok('POST', '/v1/blobs', 'kept');
       const job = await put({ id: 'a', title: 'a', file });
       const loose = await server.ok('POST', '/v1/blobs', 'loose');
       const withNoPipeline = { 'millrace-tenant': 'other' };
       const foreign = await server.ok('POST', '/v1/blobs', 'foreign', withNoPipeline);
+      // Only now, or the blob might be swept before its job names it.
+      await server.stop();
+      server.project.write('millrace.yaml', { retention: { jobs: '1s', blobs: '3s' } });
+      await server.start();
       const gone = (path, headers = {}) =>
         vi.waitUntil(async () => (await server.call('GET', path, undefined, headers)).status === 404, {
           timeout: 60_000,

@@ -1,5 +1,5 @@
-import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { fc, runs } from '../support/fuzz.js';
 import { action, Driver, forEach, parallel, planOf } from './driver.js';
 
 const typesOf = ({ effects }) => effects.map(({ type }) => type);
@@ -84,7 +84,7 @@ test("branches conflict exactly where one's path leads into another's", () => {
     );
     expect(driver.job.end.error?.code).toBe(overlap ? 'conflict' : undefined);
   });
-  fc.assert(conflicts, { numRuns: 500 });
+  fc.assert(conflicts, runs(500));
 });
 
 test('a loop that makes no calls gives way once its decision has taken long', () => {

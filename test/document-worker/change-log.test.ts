@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
-import fc from 'fast-check';
 import { checkDocumentFile, createHost, effectiveDocument } from 'millrace/document-worker';
 import { describe, expect, test } from 'vitest';
+import { fc, runs } from '../support/fuzz.js';
 import { family, hop, runScripts, values } from './support.js';
 
 const apply = (document, ...changes) => effectiveDocument({ document, changeLog: [{ changes }] });
@@ -204,7 +204,7 @@ describe('for random edits, the recorded log turns the base document into the ed
         const { document } = await hop(worker(list), { document: toData(base) });
         expect(canonical(document)).toEqual(expected(base, list));
       }),
-      { numRuns: 500 },
+      runs(500),
     ));
 
   test('by a script, a worker and a script in turn', () =>

@@ -1,10 +1,10 @@
 import { parse } from 'csv-parse/sync';
 import { stringify } from 'csv-stringify/sync';
-import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { JsonValueSplitter } from '../../src/formats/input/json-values.js';
 import { LineSplitter } from '../../src/formats/input/lines.js';
 import { RowSplitter, splitCells } from '../../src/formats/input/rows.js';
+import { fc } from '../support/fuzz.js';
 
 const awkward = fc.string({ unit: fc.constantFrom(...'aé"\\,{}[] \r\n\0') });
 const chunkSize = fc.integer({ min: 1, max: 9 });

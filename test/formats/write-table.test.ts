@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { toCell } from '../../src/formats/output/cell.js';
 import { openOutput } from '../../src/formats/write.js';
 import { parse } from '../../src/value/parse.js';
+import { fc } from '../support/fuzz.js';
 import { read, scratchFolder } from './files.js';
 
 async function written(fill, name = 'out.csv') {

@@ -1,6 +1,6 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test, vi } from 'vitest';
 import { Room } from '../../src/engine/room.js';
+import { skippableClock } from '../support/clock.js';
 import { reply, startStub } from '../support/stub.js';
 import { openHub } from './support.js';
 
@@ -24,10 +24,11 @@ async function crowded(settings = {}) {
 }
 
 test('a deadline does not count the wait for room, at the start or after a retry', async () => {
+  const skip = skippableClock();
   // The steps of `onFailure` keep the place taken past the deadline.
   const stuck = await startStub(({ body }) => (body.hold ? new Promise(() => {}) : {}));
   const onFailure = [{ id: 'b', http: { url: stuck.url, body: '${doc}' } }];
-  const { hub, submit, ended, version, world } = await crowded({ timeout: '2s', onFailure });
+  const { hub, submit, ended, version, world, stub } = await crowded({ timeout: '20s', onFailure });
   world.broken = true;
   const retried = await submit(version);
   expect((await ended(retried)).error.code).toBe('http.422');
@@ -37,7 +38,8 @@ test('a deadline does not count the wait for room, at the start or after a retry
   const fresh = await submit(version);
   await hub.tell(retried, { type: 'retry' });
   await hub.tell(fresh, { type: 'label', labels: { seen: 'yes' } });
-  await sleep(2100);
+  await vi.waitUntil(() => stub.calls.some(({ body }) => body.hold), 20_000);
+  skip(20_100);
   await vi.waitUntil(() => stuck.calls.some(({ body }) => body.hold), 20_000);
   await hub.tell(holder, { type: 'cancel' });
   expect([(await ended(retried)).error, (await ended(fresh)).error]).toEqual([null, null]);

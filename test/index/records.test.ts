@@ -114,7 +114,7 @@ describeWith('opensearch', 'the index step, one record per document', (url) => {
       before: () => early.shift()?.(),
       refuse: ({ id }) => id === '2' && { status: 503, error: { type: 'unavailable_shards_exception', reason: 'no' } },
     });
-    const step = { when: '${doc.id > 0}', timeout: '2s', retry: { attempts: 4, delay: 0 }, onError: 'continue' };
+    const step = { when: '${doc.id > 0}', timeout: '10s', retry: { attempts: 4, delay: 0 }, onError: 'continue' };
     const pipeline = indexing(proxy.url, { name: index.name, document: { n: '${doc.id}' } }, { step });
     const project = projectOf(
       { ...pipeline, output: { saved: '${doc.saved}', code: '${job.errors.save?.code}' } },

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { numbered } from '../support/project.js';
 import { describeWith } from '../support/servers.js';
 import { reply, startStub } from '../support/stub.js';
@@ -10,7 +10,10 @@ const askFirst = (stub) => [{ id: 'ask', http: { url: stub.url, body: { version:
 describeWith('opensearch', 'versions of one record in one input', (url) => {
   test('the last one stays, though the earlier ones are slower', async () => {
     const index = await createIndex(url);
-    const stub = await startStub(({ body }) => sleep(300 - 100 * body.version, {}));
+    const stub = await startStub(async ({ body }, stub) => {
+      await vi.waitUntil(() => stub.peak >= 2, 60_000);
+      return sleep(300 - 100 * body.version, {});
+    });
     const documents = [12, 5, 2].flatMap((count, version) =>
       ['a', 'b'].map((id) => ({ id, version, chunks: numbered(count, () => ({ version })) })),
     );

@@ -1,4 +1,6 @@
 import { describe, expect, test } from 'vitest';
+import { loadPipeline, run } from '../../src/index.js';
+import { skippableClock } from '../support/clock.js';
 import { reply, startStub } from '../support/stub.js';
 import { confProject, pivot, runModule, service } from './conf.js';
 
@@ -131,13 +133,17 @@ describe('where the original corrupts or loses data', () => {
   test('at the deadline finished records are written, the rest reported, and a resume has its time afresh', async () => {
     let stuck = '2';
     const stub = await startStub(({ query }) => (query.id === stuck ? undefined : {}));
-    const modules = { rest_a: service(stub, { requestUrl: '?id=${id}' }) };
-    const project = confProject(modules, [{ id: 1 }, { id: 2 }, { id: 3 }], { executionTimeoutSeconds: 2 });
-    expect((await project.startRun().ended).code).toBe(1);
+    const modules = { rest_a: service(stub, { requestUrl: '?id=${id}', requestTimeoutSeconds: 86_400 }) };
+    const project = confProject(modules, [{ id: 1 }, { id: 2 }, { id: 3 }], { executionTimeoutSeconds: 3600 });
+    const skip = skippableClock();
+    const pipeline = await loadPipeline(project.path('pipeline.conf'));
+    const options = { input: project.path('in.txt'), data: project.path('data') };
+    const onProgress = ({ completed }) => completed === 2 && stub.calls.length === 3 && skip(3_600_000);
+    expect(await run(pipeline, { ...options, onProgress })).toMatchObject({ completed: 2, failed: 1 });
     expect(project.lines('out.txt').map(({ id }) => id)).toEqual([1, 3]);
     expect(project.lines('out.failed.jsonl')).toMatchObject([{ line: 2, step: 'rest_a', code: 'deadline' }]);
     stuck = '';
-    expect((await project.startRun().ended).code).toBe(0);
+    expect(await run(pipeline, options)).toMatchObject({ completed: 3, failed: 0 });
     expect(project.lines('out.txt')).toHaveLength(3);
     expect(stub.calls).toHaveLength(4);
   });

@@ -77,10 +77,10 @@ test('a worker keeps to its concurrency, and does each task once across a crash 
 });
 
 test('heartbeats keep a lease and show progress, and a cancel aborts the handler', async () => {
-  const { client, work } = await start(working({ lease: '3s' }));
+  const { client, work } = await start(working({ lease: '8s' }));
   const aborted = [];
   work(async (_input, { signal, heartbeat }) => {
-    await new Promise((resolve) => setTimeout(resolve, 3500));
+    await new Promise((resolve) => setTimeout(resolve, 8500));
     heartbeat({ page: 7 });
     aborted.push(await once(signal, 'abort'));
   });

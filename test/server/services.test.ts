@@ -20,13 +20,16 @@ async function finish(server, ids) {
   for (const id of ids) expect((await server.ended(id)).status).toBe('completed');
 }
 
-/** The most that arrived within any window. */
-const busiest = (calls, windowMs, weigh = (_call) => 1) =>
-  Math.max(
-    ...calls.map(({ at }) =>
-      calls.filter((call) => call.at >= at && call.at < at + windowMs).reduce((sum, call) => sum + weigh(call), 0),
-    ),
+/** The most that had arrived for each second begun since a moment. Unlike a window, a late arrival cannot raise it. */
+function mostPerSecond(calls, since, weigh = (_call) => 1) {
+  let total = 0;
+  return Math.max(
+    ...calls.map((call) => {
+      total += weigh(call);
+      return total / Math.ceil((call.at - since) / 1000);
+    }),
   );
+}
 
 /** A service that answers only when told to. */
 async function startHeld() {
@@ -108,7 +111,9 @@ describeWith('postgres', 'on three nodes', (url) => {
   const callers = (stub) => new Set(stub.calls.map(({ headers }) => headers['idempotency-key'])).size;
 
   test.each([1, 5])('a ceiling of %i is reached and never passed', async (concurrency) => {
-    const [stub, nodes] = await Promise.all([slow(60), startCluster()]);
+    const onceReached = (_call, stub) =>
+      vi.waitUntil(() => stub.peak >= concurrency, patiently).then(() => sleep(60, {}));
+    const [stub, nodes] = await Promise.all([startStub(onceReached), startCluster()]);
     await nodes[0].register('p', calling(stub, { concurrency }));
     await finish(nodes[1], await toEach(nodes, 12 * concurrency));
     expect([stub.peak, stub.calls.length, callers(stub)]).toEqual([concurrency, 36 * concurrency, 36 * concurrency]);
@@ -119,10 +124,13 @@ describeWith('postgres', 'on three nodes', (url) => {
     const [stub, nodes] = await Promise.all([slow(0), startCluster()]);
     const rate = ['20/s', { limit: '100/s', of: 'cost' }, '45/h'];
     await nodes[0].register('p', calling(stub, { rate }, { cost: '${doc.cost}' }));
-    await finish(nodes[0], await toEach(nodes, 14, (id) => ({ cost: id === 3 ? 60 : 1 })));
-    // A busy machine notes arrivals late, so the window is a little short.
-    expect(busiest(stub.calls, 800)).toBeLessThanOrEqual(20);
-    expect(busiest(stub.calls, 800, ({ body }) => body.cost)).toBeLessThanOrEqual(100);
+    await nodes[0].ok('POST', '/v1/services/nlp/pause');
+    const ids = await toEach(nodes, 14, (id) => ({ cost: id === 3 ? 60 : 1 }));
+    const resumedAt = performance.now();
+    await nodes[0].ok('POST', '/v1/services/nlp/resume');
+    await finish(nodes[0], ids);
+    expect(mostPerSecond(stub.calls, resumedAt)).toBeLessThanOrEqual(20);
+    expect(mostPerSecond(stub.calls, resumedAt, ({ body }) => body.cost)).toBeLessThanOrEqual(100);
     await Promise.all([nodes[0].stop(), nodes[1].stop()]);
     await submitAll(nodes[2], 'p', 5, () => ({ cost: 1 }));
     await expect

@@ -1,6 +1,6 @@
-import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { divide } from '../../src/services/allowance.js';
+import { fc, runs } from '../support/fuzz.js';
 
 const bid = (used, wanted, more = {}) => ({ used, wanted, grain: 1, claimed: 0, ...more });
 
@@ -24,5 +24,5 @@ test('the claims fit the limit, and while any of it is free a node that waits ca
     if (free === 0 || all.every(({ used, wanted }) => used === wanted)) return;
     expect(all.some(({ used, wanted }, at) => wanted > used && shares[at] > used)).toBe(true);
   });
-  fc.assert(holds, { numRuns: 2000 });
+  fc.assert(holds, runs(2000));
 });

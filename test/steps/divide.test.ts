@@ -1,6 +1,6 @@
-import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { divide } from '../../src/steps/chunk/divide.js';
+import { fc, runs } from '../support/fuzz.js';
 
 const texts = async (text, options) => (await divide(text, options)).map((chunk) => chunk.text);
 const graphemesOf = (text) => [...new Intl.Segmenter('en', { granularity: 'grapheme' }).segment(text)];
@@ -67,7 +67,7 @@ test('chunks of any text keep their promises', async () => {
   const property = fc.asyncProperty(anyText, anyOptions, async (text, options) => {
     expect(brokenPromise(text, options, await divide(text, options))).toBeUndefined();
   });
-  await fc.assert(property, { numRuns: 600 });
+  await fc.assert(property, runs(600));
 });
 
 test('words that fit are never cut, and no chunk had room for the next', async () => {

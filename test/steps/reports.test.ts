@@ -1,4 +1,6 @@
 import { expect, test } from 'vitest';
+import { runIn } from '../run/helpers.js';
+import { skippableClock } from '../support/clock.js';
 import { createProject, numbered } from '../support/project.js';
 import { startStub } from '../support/stub.js';
 import { post, runSteps } from './support.js';
@@ -36,16 +38,18 @@ test('a job that onFailure drops gives no copies', async () => {
 test("at the run's deadline the finished documents are written, and a resume does the rest", async () => {
   let healed = false;
   const stub = await startStub(({ body }) => (healed || body.id < 2 ? body : undefined));
-  const definition = (runTimeout) => ({ runTimeout, steps: [post('ask', stub, { id: '${doc.id}' })] });
-  const first = await runSteps(definition('2s'), numbered(600));
-  expect(first.summary).toMatchObject({
+  const definition = { runTimeout: '1h', steps: [post('ask', stub, { id: '${doc.id}' }, { timeout: '1d' })] };
+  const project = createProject({ 'docs.jsonl': numbered(600) });
+  const skip = skippableClock();
+  const onProgress = ({ completed, failed }) => completed === 2 && failed === 0 && skip(3_600_000);
+  expect(await runIn(project, definition, { onProgress })).toMatchObject({
     completed: 2,
     failed: 598,
     causes: [{ step: 'ask', code: 'deadline', count: 598 }],
   });
+  expect(project.lines('out.jsonl')).toEqual(numbered(2));
   healed = true;
-  const second = await runSteps(definition('1h'), numbered(600), { project: first.project });
-  expect(second.summary).toMatchObject({ completed: 600, earlier: 2 });
+  expect(await runIn(project, definition)).toMatchObject({ completed: 600, earlier: 2 });
 });
 
 test('an input that was emptied by accident keeps the results for the next run', async () => {

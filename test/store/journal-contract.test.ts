@@ -1,8 +1,8 @@
-import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { parse } from '../../src/value/parse.js';
 import { stringify } from '../../src/value/stringify.js';
 import { MemoryJournal } from '../simulation/memory-journal.js';
+import { fc, runs } from '../support/fuzz.js';
 import { describeWith } from '../support/servers.js';
 import { usePostgres } from '../support/store.js';
 import { jsonText } from '../value/json-text.js';
@@ -102,7 +102,7 @@ function contract(open) {
       await journal.commit(commitOf({ jobs: [writeOf(++id, 1, result)] }));
       expect(stringify(await resultsOf(journal, id))).toBe(stringify([result]));
     });
-    await fc.assert(keeps, { numRuns: 40 });
+    await fc.assert(keeps, runs(40));
   });
 
   test('gives the latest cached result, if it is young enough', async () => {

@@ -1,9 +1,9 @@
-import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { applyChanges, writeInto } from '../../src/value/change.js';
 import { parse } from '../../src/value/parse.js';
 import { getPath, parsePath } from '../../src/value/path.js';
 import { stringify } from '../../src/value/stringify.js';
+import { fc, runs } from '../support/fuzz.js';
 
 const key = fc.constantFrom('a', 'b', '__proto__', 0, 1, '0');
 const path = fc.array(key, { minLength: 1, maxLength: 3 });
@@ -29,7 +29,7 @@ describe('changes', () => {
       expect(outcomeOf(() => applyChanges(document, changes))).toBe(oneByOne);
       expect(stringify([document, changes])).toBe(before);
     });
-    fc.assert(together, { numRuns: 2000 });
+    fc.assert(together, runs(2000));
   });
 
   test('put a value where its path finds it', () => {

@@ -1,6 +1,6 @@
-import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { formatDuration, parseDuration } from '../../src/value/duration.js';
+import { fc, runs } from '../support/fuzz.js';
 
 test.each([
   ['250ms', 250],
@@ -26,5 +26,5 @@ test('what is written reads back as nearly the same time', () => {
   const nearly = fc.property(fc.oneof(fc.nat(100_000), fc.nat()), (ms) => {
     expect(Math.abs(parseDuration(formatDuration(ms)) - ms)).toBeLessThanOrEqual(ms * 0.05);
   });
-  fc.assert(nearly, { numRuns: 1000 });
+  fc.assert(nearly, runs(1000));
 });

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import { fc } from '../support/fuzz.js';
 
 export const numberText = fc.oneof(
   fc.stringMatching(/^-?(0|[1-9]\d{0,24})(\.0{0,8}\d{1,18})?([eE][+-]?\d{1,3})?$/),

@@ -1,4 +1,3 @@
-import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { excerpt } from '../../src/value/excerpt.js';
 import { ExactNumber } from '../../src/value/json.js';
@@ -6,6 +5,7 @@ import { measure } from '../../src/value/measure.js';
 import { parse } from '../../src/value/parse.js';
 import { fromPlain, toPlain } from '../../src/value/plain.js';
 import { stringify, stringifyNatively } from '../../src/value/stringify.js';
+import { fc, runs } from '../support/fuzz.js';
 import { jsonText, numberText } from './json-text.js';
 
 const nested = (depth) => '['.repeat(depth) + ']'.repeat(depth);
@@ -18,7 +18,7 @@ describe('parse and stringify', () => {
       expect(stringifyNatively(parse(text))).toBe(text);
       expect(stringify(parse(stringifyNatively(parse(text), 2)))).toBe(text);
     });
-    fc.assert(roundTrip, { numRuns: 300 });
+    fc.assert(roundTrip, runs(300));
   });
 
   test('keep as text exactly the numbers that a double would respell', () => {
@@ -26,7 +26,7 @@ describe('parse and stringify', () => {
       const native = JSON.parse(text);
       expect(parse(text)).toStrictEqual(String(native) === text ? native : new ExactNumber(text));
     });
-    fc.assert(spelling, { numRuns: 3000 });
+    fc.assert(spelling, runs(3000));
   });
 
   test('agree with the native functions on ordinary values', () => {
@@ -64,7 +64,7 @@ describe('plain values', () => {
       expect(plain).toBe(Number.isSafeInteger(Number(integer)) ? Number(integer) : integer);
       expect(stringify(fromPlain(plain))).toBe(`${integer}`);
     });
-    fc.assert(integers, { numRuns: 1000 });
+    fc.assert(integers, runs(1000));
   });
 
   test('are copies, in which __proto__ is a key', () => {
