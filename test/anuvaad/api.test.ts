@@ -197,3 +197,19 @@ test("the gateway's headers stand in for a token only where they are trusted, an
   await wary.run({}, headers);
   expect((await wary.search({}, headers)).jobs).toMatchObject([{ metadata: { userID: 'admin', orgID: 'default' } }]);
 });
+
+test('a call that names nobody reaches no job, unless such calls are trusted', async () => {
+  for (const [settings, status] of [
+    [{}, 400],
+    [{ trustUnnamed: true }, 200],
+  ]) {
+    const { run, post, job, server } = await setUp(undefined, { settings: { trustGateway: true, ...settings } });
+    const { jobID } = (await run()).body;
+    for (const headers of [{}, { 'x-user-id': '', 'x-roles': 'SUPERADMIN' }]) {
+      const marked = await post('setGranularity', { jobID, granularity: ['parallelDocumentUpload'] }, headers);
+      const listed = await server.call('GET', `${base}/v1/active-docs`, undefined, headers);
+      expect([marked.status, listed.status]).toEqual([status, status]);
+    }
+    expect((await job(jobID)).granularity !== undefined).toBe(status === 200);
+  }
+});

@@ -15,6 +15,7 @@ export const anuvaadSettings = z.strictObject({
   workflows: z.string().min(1).optional().describe('A file or URL; default: ANUVAAD_ETL_WORKFLOW_CONFIG_FILE_URL'),
   tools: z.string().min(1).optional().describe('For the split layout; default: ANUVAAD_ETL_TOOL_CONFIG_FILE_URL'),
   trustGateway: z.boolean().default(false).describe('Believe the identity headers, and ask for no token'),
+  trustUnnamed: z.boolean().default(false).describe('A call that names nobody is from a service, and reaches all jobs'),
   supervisorRoles: z
     .array(z.string())
     .default(['ADMIN', 'REVIEWER'])

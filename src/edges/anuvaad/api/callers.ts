@@ -25,13 +25,17 @@ export interface Admission {
   role: Role;
   /** The headers that the gateway must have sent. */
   needs: (keyof Sender)[];
+  /** It reaches jobs, so a call must name a user or an organisation unless `trustUnnamed` is set. */
+  scoped?: boolean;
 }
+
+const missingHeader = (key: keyof Sender) => new Problem(400, 'header', `the header ${headerNames[key]} is missing`);
 
 /** Who is calling: whom the gateway names, if it is trusted, or else a token. Throws a Problem. */
 export async function callerOf(
   request: FastifyRequest,
-  { role, needs }: Admission,
-  { trustGateway, supervisorRoles }: AnuvaadSettings,
+  { role, needs, scoped }: Admission,
+  { trustGateway, trustUnnamed, supervisorRoles }: AnuvaadSettings,
   access: Access,
 ): Promise<Caller> {
   if (!trustGateway) {
@@ -43,11 +47,12 @@ export async function callerOf(
   }
   const given = (key: keyof Sender) => request.headers[headerNames[key]] as string | undefined;
   const missing = needs.find((key) => (key === 'userID' || key === 'orgID' ? !given(key) : given(key) === undefined));
-  if (missing) throw new Problem(400, 'header', `the header ${headerNames[missing]} is missing`);
+  if (missing) throw missingHeader(missing);
   const sender = Object.fromEntries(everyHeader.map((key) => [key, given(key) ?? ''])) as Sender;
   const roles = sender.roles.split(',').map((each) => each.trim());
-  // The gateway names everyone who passes it, so a call that names nobody is from a service behind it.
-  if (roles.includes('SUPERADMIN') || (!sender.userID && !sender.orgID)) return { ...sender, reach: 'all' };
+  const isUnnamed = !sender.userID && !sender.orgID;
+  if (isUnnamed && scoped && !trustUnnamed) throw missingHeader('userID');
+  if (isUnnamed ? trustUnnamed : roles.includes('SUPERADMIN')) return { ...sender, reach: 'all' };
   return { ...sender, reach: roles.some((each) => supervisorRoles.includes(each)) ? 'organisation' : 'user' };
 }
 

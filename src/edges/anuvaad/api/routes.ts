@@ -63,14 +63,17 @@ export function addRoutes(app: FastifyInstance, { server, settings, manager, num
   add('POST', '/v1/workflow/sync/initiate', submits, initiate('SYNC'));
   add('POST', '/v1/workflow/interrupt', submits, interrupt);
   add('POST', '/v1/workflow/jobs/mark-inactive', { role: 'submit', needs: ['userID'] }, markInactive);
-  add('POST', '/v1/workflow/setGranularity', { role: 'submit', needs: [] }, setGranularity);
+  add('POST', '/v1/workflow/setGranularity', { role: 'submit', needs: [], scoped: true }, setGranularity);
   add(
     'POST',
     '/v1/workflow/jobs/search/bulk',
     { role: 'read', needs: ['userID', 'orgID'] },
     async (_, caller, body) => [200, await search(manager, caller, body)],
   );
-  add('GET', '/v1/active-docs', reads, async (_, caller) => [200, await activeDocs(manager, caller)]);
+  add('GET', '/v1/active-docs', { ...reads, scoped: true }, async (_, caller) => [
+    200,
+    await activeDocs(manager, caller),
+  ]);
   add('GET', '/v1/workflow/configs/search', reads, async () => {
     const all = Array.from(manager.workflows, ([code, { entry, disabled }]) => [code, { ...entry.written, disabled }]);
     return [200, { numPartitions, workflowCodes: Object.fromEntries(all) }];
