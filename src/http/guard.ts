@@ -33,9 +33,19 @@ export class AddressGuard {
 
   /** Whether a connection may go to this IP address. */
   permits(ip: string, port: number): boolean {
+    return this.#anyHost || isPublic(parseAddress(ip)) || this.#inRange(ip, port);
+  }
+
+  #inRange(ip: string, port: number): boolean {
     const address = parseAddress(ip);
-    if (this.#anyHost || isPublic(address)) return true;
     return this.#ranges.some((allowed) => (allowed.port ?? port) === port && isWithin(address, allowed.range));
+  }
+
+  /** Whether the allow list has this very name, or a range with this IP address. Being public is not enough. */
+  lists({ hostname: host, port }: URL): boolean {
+    const hostname = host.replace(/^\[|\]$/g, '');
+    if (this.#permitsName(hostname, Number(port))) return true;
+    return isIP(hostname) !== 0 && this.#inRange(hostname, Number(port));
   }
 
   permitsObject(bucket: string, key: string): boolean {

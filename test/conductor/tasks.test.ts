@@ -295,4 +295,17 @@ describeWith('kafka', 'KAFKA_PUBLISH', (address) => {
       'fetch.allow',
     );
   });
+
+  test('takes a broker from data only if the allow list has it as it is written', async () => {
+    const kafka_request = {
+      bootStrapServers: '${workflow.input.broker}',
+      topic: await kafkaAt(address).topic(),
+      value: 1,
+    };
+    const conductor = await startConductor({ config: { fetch: { allow: ['127.0.0.0/8', '::1/128'] } } });
+    const publishTo = (host) =>
+      conductor.run([task('k', 'KAFKA_PUBLISH', { kafka_request })], { broker: address.replace(/.*:/, `${host}:`) });
+    expect((await publishTo('127.0.0.1')).status).toBe('COMPLETED');
+    expect((await publishTo('localhost')).reasonForIncompletion).toMatch('fetch.allow');
+  });
 });

@@ -1,6 +1,6 @@
 import type { KafkaProducer } from '../../../brokers/kafka/producer.js';
 import { Connections } from '../../../http/connections.js';
-import { AddressGuard } from '../../../http/guard.js';
+import { AddressGuard, notAllowed } from '../../../http/guard.js';
 
 const producersMax = 32;
 
@@ -22,7 +22,11 @@ export class Destinations {
 
   /** @param brokers Each as `host:port`. */
   async producer(brokers: string[], written: boolean): Promise<KafkaProducer> {
-    if (!written) for (const broker of brokers) await this.#guard.check(new URL(`http://${broker}`));
+    // A broker tells its client where to connect next, so even a public one could lead anywhere.
+    const unlisted = written
+      ? undefined
+      : brokers.find((broker) => !this.#guard.lists(new URL(`kafka://${broker.toLowerCase()}`)));
+    if (unlisted) throw notAllowed(`the broker ${unlisted} is not written in an admin's definition`, unlisted);
     const { KafkaProducer } = await import('../../../brokers/kafka/producer.js');
     const key = brokers.join();
     const producer = this.#producers.get(key) ?? new KafkaProducer({ brokers });
