@@ -7,7 +7,11 @@ import type { FanMode } from './plan.js';
 
 export type EndStatus = 'completed' | 'dropped' | 'failed' | 'cancelled';
 
-export type JobStatus = EndStatus | 'running' | 'paused';
+export const unfinishedStatuses = ['running', 'paused'] as const;
+
+export const jobStatuses = [...unfinishedStatuses, 'completed', 'dropped', 'failed', 'cancelled'] as const;
+
+export type JobStatus = (typeof jobStatuses)[number];
 
 export type Labels = Record<string, string>;
 
@@ -140,6 +144,8 @@ export type Rewound = {
   type: 'rewound';
   at: number;
   to: number;
+  /** The ordinals of later events that stay: those by which other branches' open tasks went on to complete. */
+  also?: number[] | undefined;
   /** With another version of the pipeline: the one before, and how many of the new one's own steps are behind. */
   moved?: { from: number; done: number } | undefined;
   /** In place of the job's input and, where it starts over, its document. */

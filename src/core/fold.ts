@@ -55,7 +55,9 @@ export function lineageOf(events: readonly JobEvent[]): JobEvent[] {
   for (let index = events.length - 1; index > 0; index--) {
     const event = events[index] as JobEvent;
     lineage.push(event);
-    if (event.type === 'rewound') index = event.to;
+    if (event.type !== 'rewound') continue;
+    for (const ordinal of event.also?.toReversed() ?? []) lineage.push(events[ordinal] as JobEvent);
+    index = event.to;
   }
   return lineage.reverse();
 }

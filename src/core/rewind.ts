@@ -30,7 +30,8 @@ export function rewindTo(rewinding: Rewinding, { step, task, input }: Rerun): Re
   const { job, events, from, plan } = rewinding;
   if (task !== undefined) {
     const to = plan === from.plan ? beginningOf(events, task) : undefined;
-    return to === undefined ? `the job cannot go back to a task "${task}"` : { ...rewound(rewinding, to), input };
+    if (to === undefined) return `the job cannot go back to a task "${task}"`;
+    return { ...rewound(rewinding, to), also: completionsAfter(events, to), input };
   }
   if (step === undefined) {
     // Going back over an earlier rerun must not bring back the input that it replaced.
@@ -96,6 +97,21 @@ function beginningOf(events: readonly JobEvent[], task: string): number | undefi
   if (!event || !('step' in event) || !lineageOf(events).includes(event)) return undefined;
   if (events.slice(ordinal).some((later) => later.type === 'rewound' && later.moved)) return undefined;
   return events[ordinal - 1]?.type === 'given' ? ordinal - 1 : ordinal;
+}
+
+/** The later events of the tasks that were open at a point and then completed, which a rerun need not repeat. */
+function completionsAfter(events: readonly JobEvent[], point: number): number[] | undefined {
+  const lineage = new Set(lineageOf(events));
+  const taskOf = (event: JobEvent) => (lineage.has(event) && 'task' in event ? event.task : undefined);
+  const begun = new Set(events.slice(0, point).flatMap((event) => taskOf(event) ?? []));
+  const completed = new Set(
+    events.slice(point).flatMap((event) => (event.type === 'completed' ? (taskOf(event) ?? []) : [])),
+  );
+  const ordinals = events.flatMap((event, ordinal) => {
+    const task = ordinal < point ? undefined : taskOf(event);
+    return task !== undefined && begun.has(task) && completed.has(task) ? ordinal : [];
+  });
+  return ordinals.length > 0 ? ordinals : undefined;
 }
 
 /** The ordinal of the event that last opened a step. */
