@@ -9,7 +9,7 @@ import { systemClock } from '../services/clock.js';
 import type { Blobs } from '../store/blobs.js';
 import { Catalog } from '../store/catalog/catalog.js';
 import { defaultTenant } from '../store/journal.js';
-import { Pins } from '../store/pins.js';
+import { pinsOfBatch } from '../store/pins.js';
 import type { Choice } from './choose.js';
 import { type Collecting, Collector } from './collect.js';
 import { feed } from './feed.js';
@@ -53,7 +53,7 @@ export async function drive(parts: Driving, options: RunOptions): Promise<Omit<S
     plan: pipeline.plan,
     blobs: parts.blobs,
     catalog: new Catalog(parts.store.database).of(defaultTenant),
-    pins: new Pins(store.database, batch.id),
+    pinsAt: pinsOfBatch(store.database, batch.id),
     sparesOf: (await store.hasSpares(batch.lineage)) ? batch.id : undefined,
   };
   const parking = new Parking(systemClock);

@@ -20,7 +20,7 @@ export interface Call {
   readonly scope: Scope;
   readonly blobs: Blobs;
   readonly catalog?: CatalogWriter | undefined;
-  /** In a run: what must stay the same when its batch is resumed. */
+  /** What must stay the same for its job, through retries and restarts. */
   readonly pins?: Pins | undefined;
   /** The trace context that the job was submitted with. A batched call has none. */
   readonly trace?: Particulars['trace'];

@@ -87,7 +87,7 @@ export class Delivery extends Parcel implements Holder {
 
   protected content(): Content {
     const { request, scope, particulars } = this.tasks[0] as Task;
-    return { request, scope, key: scope.seed, trace: particulars.trace };
+    return { request, scope, key: scope.seed, created: particulars };
   }
 
   /** Settles the tasks that are done with, and gives the outcome for the rest. */

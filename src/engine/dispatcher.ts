@@ -7,7 +7,7 @@ import type { Service } from '../services/service.js';
 import type { Blobs } from '../store/blobs.js';
 import type { CatalogWriter } from '../store/catalog/record.js';
 import type { Journal } from '../store/journal.js';
-import type { Pins } from '../store/pins.js';
+import type { PinsAt } from '../store/pins.js';
 import { Fault } from '../value/fault.js';
 import type { Json } from '../value/json.js';
 import type { Scope } from '../value/scope.js';
@@ -36,7 +36,7 @@ export class Dispatcher implements DeliveryHost {
   readonly clock: Clock;
   readonly blobs: Blobs;
   readonly catalog?: CatalogWriter | undefined;
-  readonly pins?: Pins | undefined;
+  readonly pinsAt?: PinsAt | undefined;
   readonly crash: (error: unknown) => void;
   readonly #reuse: Reuse;
   readonly #gates = new Map<Service, Gate>();
@@ -50,7 +50,7 @@ export class Dispatcher implements DeliveryHost {
     this.clock = parts.clock;
     this.blobs = program.blobs;
     this.catalog = program.catalog;
-    this.pins = program.pins;
+    this.pinsAt = program.pinsAt;
     this.crash = parts.crash;
     this.#reuse = new Reuse(parts, program, (task) => this.#send(task));
   }

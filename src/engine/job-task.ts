@@ -1,5 +1,5 @@
 import type { Verdict } from '../core/commands/settle.js';
-import type { CallRecord, Particulars } from '../core/events.js';
+import type { CallRecord, Created } from '../core/events.js';
 import type { Attempt, Block } from '../core/job.js';
 import type { ActionNode } from '../core/plan.js';
 import { scopeOfCall } from '../core/scope.js';
@@ -38,7 +38,7 @@ export class JobTask implements Task {
     return this.node.awaits !== undefined;
   }
 
-  get particulars(): Particulars {
+  get particulars(): Created {
     return this.held.family.root.job.created;
   }
 

@@ -1,7 +1,7 @@
 import { nodesOf } from '../core/plan.js';
 import type { Blobs } from '../store/blobs.js';
 import type { CatalogWriter } from '../store/catalog/record.js';
-import type { Pins } from '../store/pins.js';
+import type { PinsAt } from '../store/pins.js';
 import type { RunnablePlan } from './action.js';
 import { Dispatcher, type DispatcherParts } from './dispatcher.js';
 import type { HeldJob } from './held-job.js';
@@ -16,7 +16,7 @@ export interface Program {
   readonly plan: RunnablePlan;
   readonly blobs: Blobs;
   readonly catalog?: CatalogWriter | undefined;
-  readonly pins?: Pins | undefined;
+  readonly pinsAt?: PinsAt | undefined;
   /** Why it cannot run here. Its jobs then stay as they are, and its plan is empty. */
   readonly broken?: string | undefined;
   /** It is a run's, so a server only shows its jobs. */

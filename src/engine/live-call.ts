@@ -1,9 +1,9 @@
-import type { Cause } from '../core/events.js';
+import type { Cause, Created } from '../core/events.js';
 import type { Clock } from '../services/clock.js';
 import type { Outcome } from '../services/service.js';
 import type { Blobs } from '../store/blobs.js';
 import type { CatalogWriter } from '../store/catalog/record.js';
-import type { Pins } from '../store/pins.js';
+import type { Pins, PinsAt } from '../store/pins.js';
 import { formatDuration } from '../value/duration.js';
 import type { Json } from '../value/json.js';
 import type { Scope } from '../value/scope.js';
@@ -13,7 +13,7 @@ export interface CallHost {
   readonly clock: Clock;
   readonly blobs: Blobs;
   readonly catalog?: CatalogWriter | undefined;
-  readonly pins?: Pins | undefined;
+  readonly pinsAt?: PinsAt | undefined;
   /** A call was sent, or has ended with or without an outcome. */
   sent(work: Work): void;
   landed(work: Work, ms: number): void;
@@ -25,15 +25,16 @@ export interface Content {
   request: unknown;
   scope: Scope;
   key: string;
-  trace?: Call['trace'];
+  /** Of the job that was submitted. A batched call has none. */
+  created?: Created;
 }
 
 /** One call in flight. It ends once: by its outcome, its timeout or an abort. */
 export class LiveCall implements Call {
   key = '';
   scope!: Scope;
-  trace: Call['trace'];
   progress: string | undefined;
+  #created: Created | undefined;
   readonly #startedAt: number;
   #ended = false;
   #aborted = false;
@@ -61,7 +62,11 @@ export class LiveCall implements Call {
   }
 
   get pins(): Pins | undefined {
-    return this.host.pins;
+    return this.host.pinsAt?.(this.#created?.at ?? this.scope.clock);
+  }
+
+  get trace(): Call['trace'] {
+    return this.#created?.trace;
   }
 
   /** Made on demand, as it costs several microseconds. */
@@ -88,8 +93,8 @@ export class LiveCall implements Call {
     this.heartbeat();
     let sent: Promise<Outcome | ItemOutcomes>;
     try {
-      const { request, scope, key, trace } = content();
-      this.trace = trace;
+      const { request, scope, key, created } = content();
+      this.#created = created;
       this.key = key;
       this.scope = scope;
       sent = this.work.action.send(request, this);

@@ -1,5 +1,5 @@
 import type { Verdict } from '../core/commands/settle.js';
-import type { CallRecord, Particulars } from '../core/events.js';
+import type { CallRecord, Created } from '../core/events.js';
 import type { Attempt } from '../core/job.js';
 import type { Json } from '../value/json.js';
 import type { Scope } from '../value/scope.js';
@@ -21,7 +21,7 @@ export interface Task {
   /** Its call only hands the work over, and its result comes through the inbox. */
   readonly handsOver: boolean;
   /** Those of the job that was submitted. */
-  readonly particulars: Particulars;
+  readonly particulars: Created;
   /** Its job, or this step, has failed before. */
   readonly retried: boolean;
   /** Its own request or, where calls are shared, its item. */

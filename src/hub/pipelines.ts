@@ -5,6 +5,7 @@ import { Catalog } from '../store/catalog/catalog.js';
 import type { Database } from '../store/database.js';
 import { Definitions, type StoredDefinition, type Written } from '../store/definitions.js';
 import { gathered } from '../store/gather.js';
+import { pinsOfVersion } from '../store/pins.js';
 import { storable } from '../store/sql.js';
 import { messageOf } from '../value/fault.js';
 import { defaultLimits } from '../value/limits.js';
@@ -122,6 +123,7 @@ export class Pipelines {
       plan,
       blobs: await this.database.blobsOf(tenant),
       catalog: new Catalog(this.database).of(tenant),
+      pinsAt: pinsOfVersion(this.database, id),
       broken,
       ofRun,
       definition,

@@ -3,6 +3,7 @@ import * as z from 'zod';
 import { positiveDuration } from '../steps/fields.js';
 import { blobOwners } from '../store/blob-owners.js';
 import { countJobs } from '../store/counts.js';
+import { dropUnusedPins } from '../store/pins.js';
 import { Retention } from '../store/retention.js';
 import { sql } from '../store/sql.js';
 import type { Server } from './server.js';
@@ -78,6 +79,7 @@ async function sweepJobs(
   await outbox.prune(now - jobs);
   while (!signal.aborted && (await store.dropOldCache(now - cache)));
   await store.dropEmptyBatches(now - jobs);
+  await dropUnusedPins(hub.database, now - jobs);
   while (!signal.aborted && (await store.dropStrays(now - failed)));
   if (deleted > 0) log.debug({ jobs: deleted }, 'retention has deleted jobs');
 }

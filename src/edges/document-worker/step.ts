@@ -183,7 +183,7 @@ function compileUrls({ scripts }: StepSettings, context: StepContext): (call: Ca
   if (written.some((url) => !/^https?:/i.test(url)))
     context.mistake(['scripts'], "a script's URL must start with http:// or https://");
   const { guard, restricted } = context.access;
-  // One loaded pipeline can serve several runs.
+  // One loaded pipeline meets the pins of several runs, or of several periods on a server.
   const byRun = new WeakMap<object, ScriptUrls>();
   return ({ pins }) => {
     const run = pins ?? context;
