@@ -10,9 +10,12 @@ test.each([
   ['2 days 1 sec', 172_801_000],
 ])('%s is %i ms', (text, ms) => expect(parseDuration(text)).toBe(ms));
 
-test.each(['', '5', 's', '-1s', '1.s', '1ss', '1hs', '1 month', '1M', '1constructor'])('%j is no duration', (text) => {
-  expect(parseDuration(text)).toBeUndefined();
-});
+test.each(['', '5', 's', '-1s', '1.s', '1ss', '1hs', '1 month', '1M', '1constructor', '999999999999min'])(
+  '%j is no duration',
+  (text) => {
+    expect(parseDuration(text)).toBeUndefined();
+  },
+);
 
 test.each([
   [0.25, '0.3ms'],
