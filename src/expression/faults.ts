@@ -10,7 +10,7 @@ const quoteLengthMax = 120;
 
 /** A node's source, on one line. */
 export function quote(code: Code, node: AnyNode): string {
-  const text = code.text.slice(node.start, node.end).replace(/\s*\n\s*/g, ' ');
+  const text = code.text.slice(node.start, node.end).replace(/\s+/g, (blank) => (blank.includes('\n') ? ' ' : blank));
   return text.length > quoteLengthMax ? `${text.slice(0, quoteLengthMax)}...` : text;
 }
 

@@ -17,19 +17,19 @@ export interface Read {
 /** Each distinct path that starts with a name which is neither declared in the code nor a global. */
 export function findReads(code: Code, at: Path): Read[] {
   const reads = new Map<string, Read>();
-  const visit = (node: AnyNode, outer: ReadonlySet<string>): void => {
+  const visit = (node: AnyNode, outer: readonly ReadonlySet<string>[]): void => {
     const path = staticPath(node);
     if (path === undefined) {
       const declared = declaredIn(node);
-      const inner = declared.length === 0 ? outer : new Set([...outer, ...declared]);
+      const inner = declared.length === 0 ? outer : [...outer, new Set(declared)];
       for (const operand of operands(node)) {
         visit(operand, node.type === 'SwitchStatement' && operand === node.discriminant ? outer : inner);
       }
-    } else if (!outer.has(path[0] as string)) {
+    } else if (!outer.some((names) => names.has(path[0] as string))) {
       reads.set(JSON.stringify(path), { path, expression: code.text, at });
     }
   };
-  visit(code.tree, globalNames);
+  visit(code.tree, [globalNames]);
   return [...reads.values()];
 }
 

@@ -1,6 +1,7 @@
 import { type AnyNode, type Expression, getLineInfo, type Options, parse, parseExpressionAt } from 'acorn';
+import { excerpt } from '../value/excerpt.js';
 import type { Path } from '../value/path.js';
-import { descendants } from './tree.js';
+import { descendants, findBelow } from './tree.js';
 
 /** A mistake in a template or script, found when it is compiled. */
 export class TemplateError extends Error {
@@ -25,6 +26,9 @@ export interface Code {
 }
 
 const ecmaVersion = 2024;
+/** The parser reads a chain such as `a.b.c` of any length, but all that walks its tree recurses. */
+const levelsMax = 1000;
+const tooDeep = `Code nested or chained more than ${levelsMax} levels deep`;
 const blank = /(?:\s|\/\/.*|\/\*[\s\S]*?\*\/)*/y;
 
 /** Splits a string into its literal text and its expressions. */
@@ -43,7 +47,10 @@ export function splitTemplate(text: string, at: Path): (string | Code)[] {
     literal = '';
     const rest = text.slice(done);
     const inside = rest.slice(0, findClosingBrace(rest, at));
-    parts.push({ kind: 'expression', text: inside, tree: parseExpression(inside) });
+    const tree = parseExpression(inside);
+    if (findBelow(tree, levelsMax))
+      throw new TemplateError('syntax', `${tooDeep} in \${${excerpt(inside, 60)}}`, inside, at);
+    parts.push({ kind: 'expression', text: inside, tree });
     done += inside.length + 1;
   }
   literal += text.slice(done);
@@ -71,6 +78,8 @@ export function parseScript(text: string): Code {
     const { reason, position } = readSyntaxError(error);
     throw mistake(reason, position);
   }
+  const deep = findBelow(tree, levelsMax);
+  if (deep) throw mistake(tooDeep, deep.start);
   const waiting = descendants(tree).find(isAsynchronous);
   if (waiting) throw mistake('a script is synchronous, so it cannot use async, await or import()', waiting.start);
   return { kind: 'script', text, tree };

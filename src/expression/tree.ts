@@ -24,13 +24,24 @@ export function staticKey(node: MemberExpression | Property | AssignmentProperty
 
 /** `doc.a[0]?.b` as a path that starts with the variable's name; undefined for any other kind of node. */
 export function staticPath(node: AnyNode): Path | undefined {
-  if (node.type === 'Identifier') return [node.name];
-  if (node.type === 'ChainExpression') return staticPath(node.expression);
-  if (node.type !== 'MemberExpression') return undefined;
-  const key = staticKey(node);
-  if (key === undefined) return undefined;
-  const parent = staticPath(node.object);
-  return parent && [...parent, key];
+  const keys: (string | number)[] = [];
+  let link = node;
+  while (link.type !== 'Identifier') {
+    if (link.type === 'ChainExpression') link = link.expression;
+    if (link.type !== 'MemberExpression') return undefined;
+    const key = staticKey(link);
+    if (key === undefined) return undefined;
+    keys.push(key);
+    link = link.object;
+  }
+  return [link.name, ...keys.reverse()];
+}
+
+/** A node that lies more than so many levels down. */
+export function findBelow(tree: AnyNode, levels: number): AnyNode | undefined {
+  let nodes = [tree];
+  for (let level = 0; level < levels && nodes.length > 0; level++) nodes = nodes.flatMap(children);
+  return nodes[0];
 }
 
 /** A decimal integer beyond 2^53, which is read as a BigInt. */

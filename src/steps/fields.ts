@@ -35,7 +35,8 @@ export const positiveDuration = measured(
 /** In bytes. */
 export const size = measured((text) => {
   const [, amount, prefix = ''] = /^(\d+(?:\.\d+)?) ?([kmg]?)i?b$/i.exec(text) ?? [];
-  return Math.round(Number(amount) * 1024 ** (prefix ? 'kmg'.indexOf(prefix.toLowerCase()) + 1 : 0)) || undefined;
+  const bytes = Math.round(Number(amount) * 1024 ** (prefix ? 'kmg'.indexOf(prefix.toLowerCase()) + 1 : 0));
+  return bytes > 0 && Number.isSafeInteger(bytes) ? bytes : undefined;
 }, 'must be a size with its unit, such as 500KB or 64MB');
 
 export const path = z.string().transform((text, context) => {

@@ -14,7 +14,7 @@ export function parseDuration(text: string): number | undefined {
     if (!unit || (unit !== name && (!name.endsWith('s') || unit.length < 3))) return undefined;
     ms += Number(amount) * unitMs[unitNames[unit] as keyof typeof unitMs];
   }
-  return ms;
+  return ms <= Number.MAX_SAFE_INTEGER ? ms : undefined;
 }
 
 /** For people: `250ms`, `1.5s`, `2m 5s`. */

@@ -118,15 +118,16 @@ function clausesOf(query: string, known: string[]): Clause[] {
     const [, field = '', operator, rest = ''] = /^\s*(\w+)\s*(=|>|<|\sIN\b)([\s\S]*)$/i.exec(part) ?? [];
     if (!operator) throw new Problem(400, 'invalid', `the query has a clause that is not field =, >, < or IN: ${part}`);
     const many = operator.length > 1;
-    const texts = many
-      ? rest
-          .trim()
-          .replace(/^\(|\)$/g, '')
-          .split(',')
-      : [rest];
+    const texts = many ? listedIn(rest) : [rest];
     const values = texts.map((text) => text.trim().replace(/^(["'])(.*)\1$/s, '$2'));
     return known.includes(field) ? [{ field, operator: many ? '=' : operator, values }] : [];
   });
+}
+
+/** A comma within quotes is part of its value. */
+function listedIn(text: string): string[] {
+  const inner = text.trim().replace(/^\(|\)$/g, '');
+  return inner.match(/\s*(?:"[^"]*"|'[^']*')\s*(?=,|$)|[^,]+/g) ?? [''];
 }
 
 function isLiteral({ operator, values }: Clause): boolean {
@@ -181,7 +182,10 @@ function sift<Item>(items: Item[], fieldsOf: (item: Item) => Fields, clauses: Cl
   const keys = sort.split('|').map((each) => each.split(':'));
   const inOrder = (one: Fields, other: Fields) => {
     for (const [field = '', direction = ''] of keys) {
-      const [first = '', second = ''] = [one[field], other[field]];
+      // A task's input and output have no order.
+      const [first = '', second = ''] = [one[field], other[field]].map((value) =>
+        typeof value === 'object' ? '' : value,
+      );
       if (first !== second) return (first < second ? -1 : 1) * (direction.toUpperCase() === 'DESC' ? -1 : 1);
     }
     return 0;

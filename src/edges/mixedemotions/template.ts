@@ -10,28 +10,36 @@ export type Fill = (record: JsonObject) => string;
 
 type Encode = (value: Json) => string;
 
-const placeholder = /\$\{([^}]*)\}/;
 const jsonNumber = /^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?$/;
 
 export function textOf(value: Json): string {
   return Array.isArray(value) ? value.map(textOf).join(',') : toText(value);
 }
 
+/** Literal text and names in turn. */
+function piecesOf(template: string): string[] {
+  // Each "${" after the last brace would be searched to the end in vain.
+  const end = template.lastIndexOf('}') + 1;
+  const pieces = template.slice(0, end).split(/\$\{([^}]*)\}/);
+  return pieces.with(-1, pieces.at(-1) + template.slice(end));
+}
+
 /** @param key The configuration key, for messages. */
 export function compileText(template: string, key: string): Fill {
-  return compile(template.split(placeholder), key, () => textOf);
+  return compile(piecesOf(template), key, () => textOf);
 }
 
 /** The path and query. */
 export function compileTarget(template: string): Fill {
-  const pieces = `/${template.replace(/^\/+/, '')}`
-    .split(placeholder)
+  const pieces = piecesOf(`/${template.replace(/^\/+/, '')}`)
     // The author's text is left alone, but for what no request line can carry.
     .map((piece, index) => (index % 2 === 1 ? piece : piece.toWellFormed().replace(/[^!-~]+/g, encodeURIComponent)));
   let inPath = false;
+  let inQuery = false;
   const fill = compile(pieces, 'requestUrl', (before) => {
-    const space = before.includes('?') ? '+' : '%20';
-    inPath ||= space !== '+';
+    inQuery ||= before.includes('?');
+    inPath ||= !inQuery;
+    const space = inQuery ? '+' : '%20';
     return (value) => formEncode(value, space);
   });
   if (!inPath) return fill;
@@ -46,7 +54,7 @@ export function compileTarget(template: string): Fill {
 
 export function compileBody(template: string, contentType: string): Fill {
   if (template === '') return stringify;
-  const pieces = template.split(placeholder);
+  const pieces = piecesOf(template);
   if (isJsonType(contentType)) return compileJson(pieces);
   if (/^application\/x-www-form-urlencoded\s*(?:;|$)/i.test(contentType))
     return compile(pieces, 'body', () => (value) => formEncode(value, '+'));
@@ -55,8 +63,9 @@ export function compileBody(template: string, contentType: string): Fill {
 
 function compileJson(pieces: string[]): Fill {
   let allInStrings = true;
+  let inString = false;
   const fill = compile(pieces, 'body', (before) => {
-    const inString = before.replace(/\\./gs, '').split('"').length % 2 === 0;
+    if (before.replace(/\\./gs, '').split('"').length % 2 === 0) inString = !inString;
     allInStrings &&= inString;
     return inString ? (value) => stringify(textOf(value)).slice(1, -1) : bareJson;
   });
@@ -98,16 +107,14 @@ function formEncode(value: Json, space: '+' | '%20'): string {
 
 /**
  * @param pieces Literal text and names in turn.
- * @param encoderAfter Chooses how a value is written, by all the literal text before it.
+ * @param encoderAfter Chooses how each value in turn is written, given the literal text since the one before.
  */
 function compile(pieces: string[], key: string, encoderAfter: (before: string) => Encode): Fill {
   const [head = ''] = pieces;
   const slots: { read(record: JsonObject): Json; encode: Encode; after: string }[] = [];
-  let before = head;
   for (let index = 1; index < pieces.length; index += 2) {
-    const after = pieces[index + 1] as string;
-    slots.push({ read: compileName(pieces[index] as string, key), encode: encoderAfter(before), after });
-    before += after;
+    const [before = '', name = '', after = ''] = pieces.slice(index - 1, index + 2);
+    slots.push({ read: compileName(name, key), encode: encoderAfter(before), after });
   }
   return (record) => {
     let text = head;

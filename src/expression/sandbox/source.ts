@@ -14,9 +14,13 @@ export function toStandardCode(code: Code): Code {
     }
   }
   if (edits.length === 0) return code;
-  const text = edits
-    .sort((first, second) => second.node.start - first.node.start)
-    .reduce((whole, edit) => whole.slice(0, edit.node.start) + edit.text + whole.slice(edit.node.end), code.text);
+  let text = '';
+  let copied = 0;
+  for (const edit of edits.sort((first, second) => first.node.start - second.node.start)) {
+    text += code.text.slice(copied, edit.node.start) + edit.text;
+    copied = edit.node.end;
+  }
+  text += code.text.slice(copied);
   return code.kind === 'script' ? parseScript(text) : { kind: 'expression', text, tree: parseExpression(text) };
 }
 

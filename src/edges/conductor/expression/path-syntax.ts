@@ -24,6 +24,7 @@ export type Test =
   | { type: 'compare'; operator: string; left: Operand; right: Operand };
 
 const lengthMax = 2000;
+const listDepthMax = 200;
 const quoted = /\s*(?:'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)")/y;
 const operators = /\s*(===?|!==?|<=?|>=?|=~|(?:n?in|subsetof|anyof|noneof|size|empty|contains)\b)/iy;
 
@@ -45,6 +46,7 @@ export function parsePath(text: string): Segment[] | undefined {
 
 class Reader {
   #at = 0;
+  #listDepth = 0;
 
   constructor(private readonly text: string) {}
 
@@ -82,8 +84,10 @@ class Reader {
   }
 
   #list<Item>(item: () => Item, separator = /\s*,/y): Item[] {
+    if (++this.#listDepth > listDepthMax) throw new Malformed();
     const items = [item()];
     while (this.take(separator)) items.push(item());
+    this.#listDepth--;
     return items;
   }
 

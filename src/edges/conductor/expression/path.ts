@@ -1,11 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Fault } from '../../../value/fault.js';
 import { getMember, isObject, type Json } from '../../../value/json.js';
+import { measure } from '../../../value/measure.js';
 import { numberOf } from '../definition/model.js';
 import type { Operand, Segment, Test } from './path-syntax.js';
 
 /** Paths are followed on the main thread, and repeated `..` or nested filters multiply. */
 const visitsMax = 4_000_000;
+const comparedBytesPerVisit = 32;
 
 /** The top of all paths, whose members are made only when they are read. */
 export interface Root {
@@ -20,10 +22,13 @@ const walks = new WeakMap<Root, Walk>();
 export function follow(path: Segment[], root: Root): Json | undefined {
   const walk = walks.get(root) ?? new Walk(root);
   walks.set(root, walk);
+  walk.operands.clear();
   return walk.fromRoot(path);
 }
 
 class Walk {
+  /** The values of a path's operands that start at `$`, which are the same for each element of a list. */
+  readonly operands = new Map<Operand, Json | undefined>();
   #visits = 0;
 
   constructor(private readonly root: Root) {}
@@ -78,6 +83,7 @@ class Walk {
         if (!isObject(value)) return [];
         const { names } = segment;
         if (names.length === 1 || !last) return names.map((name) => getMember(value, name));
+        this.#count(Object.keys(value).length);
         return [Object.fromEntries(Object.entries(value).filter(([name]) => names.includes(name)))];
       }
       case 'indexes':
@@ -90,6 +96,7 @@ class Walk {
         // A scan comes to a list's elements by itself.
         return (isObject(value) ? [value] : segment.deep ? [] : list).filter((each) => this.#holds(segment.test, each));
       case 'function':
+        this.#count(isObject(value) ? Object.keys(value).length : list.length);
         return [apply(segment.name, value) ?? null];
     }
   }
@@ -107,6 +114,7 @@ class Walk {
         return this.#valueOf(test.operand, value) !== undefined;
       case 'compare': {
         const [left, right] = [this.#valueOf(test.left, value), this.#valueOf(test.right, value)];
+        this.#count((measure(left ?? null) + measure(right ?? null)) / comparedBytesPerVisit);
         if ('pattern' in test.right) return typeof left === 'string' && test.right.pattern.matches(left);
         const lengths = [left, right].map((side) => (Array.isArray(side) ? side.length : 1));
         this.#count((lengths[0] as number) * (lengths[1] as number));
@@ -117,7 +125,9 @@ class Walk {
 
   #valueOf(operand: Operand, current: Json): Json | undefined {
     if (!('from' in operand)) return 'value' in operand ? operand.value : undefined;
-    return operand.from === '$' ? this.fromRoot(operand.path) : this.#from(current, operand.path);
+    if (operand.from === '@') return this.#from(current, operand.path);
+    if (!this.operands.has(operand)) this.operands.set(operand, this.fromRoot(operand.path));
+    return this.operands.get(operand);
   }
 }
 

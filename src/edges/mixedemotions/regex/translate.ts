@@ -1,12 +1,4 @@
-import {
-  type CharacterSet,
-  complement,
-  formatSet,
-  intersection,
-  namedSet,
-  union,
-  withOtherCase,
-} from './character-set.js';
+import { type CharacterSet, complement, formatSet, intersection, namedSet, withOtherCase } from './character-set.js';
 
 export class PatternError extends Error {}
 
@@ -101,7 +93,7 @@ class Translator {
     const [, on = '', off = '', end] = this.#take(/^\?([a-zA-Z]*)(?:-([a-zA-Z]*))?([:)])/) ?? [];
     const unknown = /[^imsux]/.exec(on + off)?.[0];
     if (unknown) throw new PatternError(`the flag (?${unknown}) is not supported`);
-    this.#flags = [...(this.#flags + on)].filter((flag) => !off.includes(flag)).join('');
+    this.#flags = [...new Set(this.#flags + on)].filter((flag) => !off.includes(flag)).join('');
     if (end === ')') return '';
     let opening = end ? '?:' : this.#take(/^\?(?:<?[=!]|>)/)?.[0];
     this.#lookingBehind ||= opening?.startsWith('?<') === true;
@@ -146,7 +138,8 @@ class Translator {
     for (this.#skipComments(); members === undefined || !this.#take(/^\]/); this.#skipComments()) {
       if (this.rest === '') throw new PatternError('a "[" is never closed');
       if (members && this.#take(/^&&(?!\])/)) [allowed, members] = [intersection(allowed, members), undefined];
-      members = union(members ?? [], this.#member(true));
+      members ??= [];
+      members.push(...this.#member(true));
     }
     this.#depth--;
     const set = intersection(allowed, members);
