@@ -21,6 +21,11 @@ export async function checkEdgeFile(file: string, others: string[]): Promise<Che
   return (await import('./anuvaad/config/check.js')).checkConfig(file, others[holdTools.indexOf(true)]);
 }
 
+/** Whether a file that lies among pipelines is only a part of one. */
+export async function isPartOfPipeline(file: string): Promise<boolean> {
+  return /\.conf$/i.test(file) && (await import('./mixedemotions/served.js')).isServiceFile(file);
+}
+
 export interface Finding {
   ok: boolean;
   text: string;

@@ -1,6 +1,5 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { readdir } from 'node:fs/promises';
-import { dirname, join, resolve } from 'node:path';
+import { dirname, extname } from 'node:path';
 import * as z from 'zod';
 import { UsageError } from '../batch/options.js';
 import { nodesOf } from '../core/plan.js';
@@ -11,6 +10,7 @@ import { Source } from '../pipeline/source.js';
 import type { StoredDefinition, Written } from '../store/definitions.js';
 import { defaultTenant } from '../store/journal.js';
 import { tenantName } from './auth.js';
+import { pipelineFilesIn } from './pipeline-files.js';
 import type { Server } from './server.js';
 
 // Our own format on a server: trusted from the operator's folder, restricted from anywhere else.
@@ -18,7 +18,6 @@ import type { Server } from './server.js';
 const dialect = 'millrace';
 /** A few calls of pipelines that each call others twice would otherwise make a plan without end. */
 const stepsMax = 20_000;
-const notPipelines = /^(?:\..*|package(?:-lock)?\.json|[jt]sconfig.*\.json|.*\.schema\.json)$/;
 
 const origin = z
   .string()
@@ -61,26 +60,27 @@ export async function registerSource(server: Server, tenant: string, name: strin
 
 /** Registers each pipeline file of a folder for the default tenant, unless one of them has a mistake. */
 export async function registerFolder(server: Server, folder: string): Promise<void> {
-  const found = new Map<string, Written & { context: { file: string } }>();
-  for (const entry of (await readdir(folder)).sort()) {
-    const file = join(folder, entry);
-    if (/\.conf$/i.test(entry))
-      server.log.warn({}, `${file} is passed over: a server takes only YAML and JSON pipelines`);
-    if (!/\.(?:ya?ml|json)$/.test(entry) || notPipelines.test(entry) || resolve(file) === resolve(server.config.file))
-      continue;
-    const source = await readText(file);
-    const texts: Record<string, string> = {};
-    const { name } = await compileFile(server, file, source, (called) => {
-      if (existsSync(called)) texts[called] ??= readFileSync(called, 'utf8');
-      return texts[called];
-    });
-    const twin = found.get(name)?.context.file;
-    if (twin) throw new UsageError(`${twin} and ${file} both name their pipeline "${name}"`);
-    const context = { file, texts };
-    found.set(name, { name, dialect, source, context });
+  const found = new Map<string, { file: string; written: Written }>();
+  for (const file of await pipelineFilesIn(folder, server.config.file)) {
+    const read = server.fileReaders.get(extname(file).toLowerCase());
+    const written = await (read ? read(file) : readOwnFormat(server, file));
+    if (!written) continue;
+    const twin = found.get(written.name)?.file;
+    if (twin) throw new UsageError(`${twin} and ${file} both name their pipeline "${written.name}"`);
+    found.set(written.name, { file, written });
   }
-  if (found.size === 0) server.log.warn({}, `${folder} holds no .yaml, .yml or .json pipeline`);
-  for (const written of found.values()) await server.hub.pipelines.register(defaultTenant, written);
+  if (found.size === 0) server.log.warn({}, `${folder} holds no pipeline`);
+  for (const { written } of found.values()) await server.hub.pipelines.register(defaultTenant, written);
+}
+
+async function readOwnFormat(server: Server, file: string): Promise<Written> {
+  const source = await readText(file);
+  const texts: Record<string, string> = {};
+  const { name } = await compileFile(server, file, source, (called) => {
+    if (existsSync(called)) texts[called] ??= readFileSync(called, 'utf8');
+    return texts[called];
+  });
+  return { name, dialect, source, context: { file, texts } };
 }
 
 function loadingIn({ loading, kindsIn }: Server, folder: string): LoadOptions {

@@ -27,7 +27,7 @@ export interface ServeOptions extends Pick<LoadOptions, 'env' | 'kinds'> {
   port?: number | undefined;
   /** Default: `millrace.yaml`, if there is one. */
   config?: string | undefined;
-  /** A folder of pipeline files, which are trusted as those of `run` are. */
+  /** A pipeline file or a folder of them, which are trusted as those of `run` are. */
   pipelines?: string | undefined;
   data?: string | undefined;
   /** A PostgreSQL URL. Servers with the same one work together. */
@@ -44,7 +44,7 @@ export interface Serving {
   close(): Promise<void>;
 }
 
-/** Resolves when the server is ready. @param ofKinds The routes that go with the edges' kinds of step. */
+/** Resolves when the server is ready. @param ofKinds What edges add to every server. */
 export async function startServer(
   options: ServeOptions,
   edges: readonly Edge[],
@@ -68,6 +68,7 @@ export async function startServer(
     brokers: new ServerBrokers(hub, config),
     ...{ app, hub, config, log, access, kindsIn, loading: { env, kinds, ...config.fetch }, routes: [], url: '' },
     readOnly,
+    fileReaders: new Map(),
     outbox: new Outbox(database, log),
     ...{ beforeStart: [], onStart: [], onStop: [], afterStop: [] },
   };

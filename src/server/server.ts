@@ -5,6 +5,7 @@ import type { Log } from '../hub/log.js';
 import type { Outbox } from '../outbox/outbox.js';
 import type { LoadOptions } from '../pipeline/load.js';
 import type { StepKind } from '../steps/kind.js';
+import type { Written } from '../store/definitions.js';
 import type { Access } from './access.js';
 import type { ServerBrokers } from './brokers/service.js';
 import type { Config } from './config.js';
@@ -26,6 +27,8 @@ export interface Server {
   readonly loading: LoadOptions;
   /** The step kinds that edges add, for a definition whose relative paths start from this folder. */
   readonly kindsIn: (folder: string) => StepKind[];
+  /** By a file's ending, how `--pipelines` reads another format. A reader gives nothing for what is no pipeline. */
+  readonly fileReaders: Map<string, (file: string) => Promise<Written | undefined>>;
   /** The native API, as `route` has declared it. */
   readonly routes: Route[];
   /** Where others reach it. Known once it listens. */

@@ -20,7 +20,8 @@ export async function checkFolder(folder: string): Promise<Finding[]> {
   const names = (await readdir(folder, { recursive: true })).filter((name) => /\.json$/i.test(name)).sort();
   const findings: Finding[] = [];
   for (const name of names) findings.push(...((await checkFile(join(folder, name), true)) ?? []));
-  if (findings.length === 0) return [{ ok: false, text: `${folder}: no JSON file in it holds a Conductor definition` }];
+  if (findings.length === 0)
+    return [{ ok: false, text: `${folder}: it holds no pipeline and no Conductor definition` }];
   const ok = findings.filter((finding) => finding.ok).length;
   return [...findings, { ok: true, text: `${ok} of ${findings.length} definitions will run` }];
 }

@@ -9,17 +9,28 @@ import { moduleSteps } from './module.js';
 import { type PipelineSettings, readPipeline } from './pipeline-settings.js';
 import { planOf } from './pivot.js';
 
+interface Reading {
+  read?: typeof readConfBytes;
+  /** The only folders from which a record may have a file uploaded. */
+  uploadFolders?: readonly string[];
+}
+
 /** Compiles a MixedEmotions pipeline file and its service files. Throws a DefinitionError that lists their mistakes. */
-export async function loadConf(file: string, { env = process.env }: LoadOptions): Promise<Pipeline> {
-  const bytes = await readConfBytes(file);
+export async function loadConf(
+  file: string,
+  { env = process.env }: LoadOptions,
+  { read = readConfBytes, uploadFolders }: Reading = {},
+): Promise<Pipeline> {
+  const bytes = await read(file);
   if (typeof bytes === 'string') throw new DefinitionError([{ file, line: 1, column: 1, message: bytes }]);
   const findings: Findings = { mistakes: [], notices: [] };
   const conf = new ConfFile(file, bytes, env, findings);
-  const settings = conf.usable ? await readPipeline(conf, env, findings) : undefined;
+  const settings = conf.usable ? await readPipeline(conf, env, findings, read) : undefined;
   if (!settings || findings.mistakes.length > 0) throw new DefinitionError(inOrder(findings.mistakes, file));
 
   const name = basename(file, extname(file));
   const { modules, elasticsearch, outputFile, runTimeoutMs } = settings;
+  for (const { service } of modules) if (service.request.upload) service.request.upload.folders = uploadFolders;
   return {
     name,
     plan: { ...planOf(name, stepsOf(settings)), runTimeoutMs },

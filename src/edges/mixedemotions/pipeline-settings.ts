@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import type { Environment } from '../../pipeline/services.js';
-import { ConfFile, type Findings, readConfBytes } from './conf-file.js';
+import { ConfFile, type Findings, type readConfBytes } from './conf-file.js';
 import type { Position } from './hocon/syntax.js';
 import { type ModuleKind, readService, type ServiceSettings } from './service-settings.js';
 
@@ -25,7 +25,12 @@ export interface PipelineSettings {
 }
 
 /** Reads a pipeline file and the service files that it names. The result is whole only if no mistake was found. */
-export async function readPipeline(conf: ConfFile, env: Environment, findings: Findings): Promise<PipelineSettings> {
+export async function readPipeline(
+  conf: ConfFile,
+  env: Environment,
+  findings: Findings,
+  read: typeof readConfBytes,
+): Promise<PipelineSettings> {
   conf.require(
     ['modules'],
     conf.has('requestUrl') ? '; this is a service file, so name the pipeline that uses it' : '',
@@ -47,7 +52,7 @@ export async function readPipeline(conf: ConfFile, env: Environment, findings: F
     const folder = folders[kind];
     if (folder === undefined) return undefined;
     const file = join(folder, `${stem}.conf`);
-    const bytes = await readConfBytes(file);
+    const bytes = await read(file);
     if (typeof bytes === 'string') return refuse(bytes);
     const serviceConf = new ConfFile(file, bytes, env, findings);
     const service = serviceConf.usable ? readService(serviceConf, kind) : undefined;

@@ -10,7 +10,7 @@ export interface RequestSettings {
   url: string;
   contentType: string;
   body: string | undefined;
-  upload: { name: string; mime: string; filePath: string } | undefined;
+  upload: { name: string; mime: string; filePath: string; folders?: readonly string[] | undefined } | undefined;
 }
 
 export type ReplySettings =

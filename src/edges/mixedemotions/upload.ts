@@ -1,6 +1,8 @@
-import { accessSync, constants, createReadStream, statSync } from 'node:fs';
-import { basename, resolve } from 'node:path';
+import { accessSync, constants, createReadStream, existsSync, realpathSync, statSync } from 'node:fs';
+import { basename, dirname, resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import type { Call } from '../../engine/action.js';
+import { contains } from '../../steps/fetch/local.js';
 import { type Body, multipartBody } from '../../steps/http/body.js';
 import { Fault } from '../../value/fault.js';
 import type { JsonObject } from '../../value/json.js';
@@ -14,6 +16,7 @@ export function compileUpload(settings: NonNullable<RequestSettings['upload']>):
   const filePath = compileText(settings.filePath, 'uploadFile.filePath');
   return (record) => {
     const path = resolve(filePath(record));
+    if (settings.folders) confine(path, settings.folders);
     const { size, mtimeMs, ctimeMs } = inspect(path);
     // The times are part of the request's identity, so a changed file is sent again.
     const content = { $blob: path, size, mtimeMs, ctimeMs };
@@ -44,6 +47,18 @@ export function withLocalFiles(call: Call): Call {
       }),
     },
   };
+}
+
+function confine(path: string, folders: readonly string[]): void {
+  const real = (place: string) => (existsSync(place) ? realpathSync.native(place) : place);
+  // First as it is written, so that the answer does not tell what exists elsewhere.
+  if (!folders.some((folder) => contains(folder, path))) {
+    const entry = pathToFileURL(dirname(path)).href;
+    throw new Fault('address', `uploadFile.filePath names a local file; to allow it, list ${entry} in fetch.allow`);
+  }
+  inspect(path);
+  if (!folders.some((folder) => contains(real(folder), real(path))))
+    throw new Fault('address', 'uploadFile.filePath names a link that leads out of the allowed folders');
 }
 
 function inspect(path: string) {
