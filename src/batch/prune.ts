@@ -9,7 +9,7 @@ import { Register } from './register.js';
 /** Refuses a `--prune` that could remove too much, or nothing at all. */
 export function checkPrune({ pruning }: Pipeline, sets: readonly DocumentFiles[], { limit }: RunOptions): void {
   const empty = sets.find(({ paths }) => paths.length === 0);
-  let objection = pruning ? pruning.objection : 'the pipeline has no index step';
+  let objection = pruning ? pruning.objection : 'the pipeline has no index step, and no catalog step with an "id"';
   if (limit !== undefined) objection = '--limit leaves a part of the input unread';
   else if (sets.length === 0) objection = 'the input is not a folder or files that are one document each';
   else if (empty) objection = `${empty.name} has no files to take, which may be an accident`;

@@ -4,6 +4,7 @@ import type { Json } from '../value/json.js';
 import type { Path } from '../value/path.js';
 import { toText } from '../value/stringify.js';
 import { compileAction } from './actions.js';
+import { noteCatalogRemoval } from './catalog-removal.js';
 import { type Body, compileCommon } from './common.js';
 import { branchOf, type Cursor, rejoin } from './cursor.js';
 import { withNames } from './expressions.js';
@@ -80,8 +81,11 @@ async function compileStep(
   // The step's own timeout is the signal's, so that `default` applies to it.
   if (settings.wait?.signal !== undefined) retrying.wait = { timeout: settings.timeout, ...settings.wait };
   let body: Body | undefined;
-  if (action) body = await compileAction(unit, action, retrying, at, before);
-  else if (kind && kind !== 'index') {
+  if (action) {
+    const compiled = await compileAction(unit, action, retrying, at, before);
+    if (kind === 'catalog') noteCatalogRemoval(unit, settings, compiled, at, before);
+    body = compiled;
+  } else if (kind && kind !== 'index') {
     const idle = settings.wait?.signal === undefined ? (idleKeys[kind] ?? []) : [];
     for (const key of [...forCalls, ...idle].filter((each) => settings[each] !== undefined)) {
       source.mistakeInKey(

@@ -29,7 +29,7 @@ export class Catalog {
   constructor(private readonly database: Sql) {}
 
   of(tenant: string): CatalogWriter {
-    return { put: (entry) => this.put({ ...entry, tenant }) };
+    return { put: (entry) => this.put({ ...entry, tenant }), remove: (id) => this.remove(tenant, id) };
   }
 
   /** Gives whether it is new. Records that are put at the same time share a transaction. */

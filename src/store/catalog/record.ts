@@ -34,6 +34,7 @@ export type NewRecord = Entry & { tenant: string; createdAt?: number | undefined
 /** One tenant's catalog, as a step has it. */
 export interface CatalogWriter {
   put(entry: Entry): Promise<unknown>;
+  remove(id: string): Promise<unknown>;
 }
 
 export const recordBytesMax = 256 * 1024;
