@@ -1,6 +1,7 @@
 """A Millrace worker in Python's standard library: python3 worker.py QUEUE
 
-It reads MILLRACE_URL and MILLRACE_TOKEN. Replace `handle` with your own work.
+It reads MILLRACE_URL and MILLRACE_TOKEN, and MILLRACE_TENANT where the token has several.
+Replace `handle` with your own work.
 """
 
 import http.client
@@ -16,6 +17,7 @@ import urllib.request
 
 URL = os.environ.get("MILLRACE_URL", "http://127.0.0.1:7070").rstrip("/")
 TOKEN = os.environ.get("MILLRACE_TOKEN")
+TENANT = os.environ.get("MILLRACE_TENANT")
 
 
 class BadDocument(Exception):
@@ -42,6 +44,8 @@ def post(path, body, give_up):
     headers = {"content-type": "application/json"}
     if TOKEN:
         headers["authorization"] = f"Bearer {TOKEN}"
+    if TENANT:
+        headers["millrace-tenant"] = TENANT
     request = urllib.request.Request(URL + path, json.dumps(body, allow_nan=False).encode(), headers)
     while True:
         try:

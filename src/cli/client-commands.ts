@@ -2,7 +2,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 
 // The commands that talk to a server. Each loads its own code when it is called.
 
-import { several, wholeNumber } from './arguments.js';
+import { outputFile, several, wholeNumber } from './arguments.js';
 
 function label(text: string, earlier: Record<string, string> = {}): Record<string, string> {
   const [, name, value] = /^([^:=]+)[:=](.*)$/s.exec(text) ?? [];
@@ -26,6 +26,12 @@ export function addClientCommands(program: Command): void {
     .argument('<pipeline>', 'its name on the server')
     .argument('[input...]', 'the same files as for run; - or nothing for standard input')
     .option('--wait', 'print the results in input order, as JSON Lines')
+    .addOption(
+      new Option('-o, --output <file>', 'wait, and write the results as run does: .jsonl, .csv, .tsv, .json or .gz')
+        .argParser(outputFile)
+        .implies({ wait: true })
+        .conflicts('json'),
+    )
     .option('--each', 'submit each document as a job by itself')
     .option('--label <name:value>', 'for every job; may be given several times', label)
     .option('--priority <n>', 'higher goes first', Number)

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
 import { Command, CommanderError, Option } from 'commander';
-import { several, wholeNumber } from './arguments.js';
+import { outputFile, several, wholeNumber } from './arguments.js';
 import { addClientCommands } from './client-commands.js';
 import { printable } from './terminal.js';
 
@@ -15,6 +15,14 @@ const refusals = [
   'AllowListError',
   'ApiError',
 ];
+
+/** The API's advice on tokens is about headers, which a command's user never writes. */
+function adviceFor({ message, status }: Error & { status?: number }): string {
+  if (status !== 401) return message;
+  return process.env.MILLRACE_TOKEN
+    ? `the server refuses the token in MILLRACE_TOKEN: ${message}`
+    : 'the server needs a token; put it in MILLRACE_TOKEN';
+}
 
 const dataOption = () => new Option('--data <dir>', 'the folder for progress and results').default('.millrace');
 const dbOption = () =>
@@ -38,14 +46,18 @@ program
     '[input...]',
     'JSON Lines, JSON, CSV or TSV, also .gz; a folder, or files such as PDFs; - or nothing for standard input',
   )
-  .option('-o, --output <file>', 'JSON Lines, or by its ending .csv, .tsv, .json or .gz (default: standard output)')
+  .option(
+    '-o, --output <file>',
+    'JSON Lines, or by its ending .csv, .tsv, .json or .gz (default: standard output)',
+    outputFile,
+  )
   .option('--failed <file>', 'where failed documents go (default: beside the output)')
   .option('--limit <n>', 'only the first n documents', wholeNumber)
   .option('--fresh', 'start over, even if the last batch is unfinished')
   .option('--config <file>', 'where the brokers and the bucket for blobs are (default: millrace.yaml)')
   .option('--reuse', 'reuse the identical calls of the last batch, even if it completed')
   .option('--glob <pattern>', 'which of a folder\'s files to take, such as "*.pdf" or "!drafts/**"', several)
-  .option('--prune', 'remove from the index what was written for files that no longer exist')
+  .option('--prune', 'remove from the index or catalog what was written for files that no longer exist')
   .option('--allow <address>', 'let documents name this private host:port, CIDR range, s3:// or file:// place', several)
   .addOption(dataOption())
   .addOption(dbOption())
@@ -64,7 +76,7 @@ program
   .option('--host <address>', 'where to listen; any but loopback needs authentication (default: 127.0.0.1)')
   .option('--port <n>', '0 for any that is free (default: 7070)', (text) => (text === '0' ? 0 : wholeNumber(text)))
   .option('--config <file>', 'its settings (default: millrace.yaml, if there is one)')
-  .option('--pipelines <dir>', 'a folder of pipeline files to register at the start')
+  .option('--pipelines <path>', 'a pipeline file, or a folder of them, to register at the start')
   .addOption(dataOption())
   .addOption(dbOption())
   .addOption(logLevelOption())
@@ -96,7 +108,7 @@ program
 program
   .command('check')
   .description('report the mistakes in pipeline files, and call nothing')
-  .argument('<pipeline...>')
+  .argument('<pipeline...>', 'files, a folder of them, or millrace.yaml')
   .action(async (files) => {
     process.exitCode = await (await import('./check.js')).checkCommand(files);
   });
@@ -159,7 +171,7 @@ try {
 } catch (error) {
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
   else if (error instanceof Error && (refusals.includes(error.name) || 'syscall' in error)) {
-    console.error(error.name === 'DefinitionError' ? error.message : `millrace: ${printable(error.message)}`);
+    console.error(error.name === 'DefinitionError' ? error.message : `millrace: ${printable(adviceFor(error))}`);
     process.exitCode = 2;
   } else throw error;
 }

@@ -1,13 +1,18 @@
 import { randomUUID } from 'node:crypto';
+import { devNull } from 'node:os';
 import { Inputs } from '../batch/inputs.js';
 import { type RunOptions, UsageError } from '../batch/options.js';
+import { ownPathsOf, refuseOverwrite } from '../batch/targets.js';
 import { ApiError, type BatchLine, type Client, type Job, type Submission } from '../client/index.js';
 import { readable } from '../formats/input/record.js';
+import { suggest } from '../pipeline/mistakes.js';
+import { defaultDataFolder } from '../store/open.js';
 import { Fault } from '../value/fault.js';
 import type { JsonObject } from '../value/json.js';
 import { defaultLimits } from '../value/limits.js';
 import { clientOf, print, printJson, type RemoteFlags } from './remote.js';
 import { remoteBlobs } from './remote-blobs.js';
+import { writingResults } from './submit-output.js';
 import { plural, printable } from './terminal.js';
 
 const retryForMs = 30_000;
@@ -15,6 +20,7 @@ const inFlightMax = 64;
 
 interface Flags extends RemoteFlags, Pick<RunOptions, 'glob' | 'format' | 'delimiter' | 'headerLine' | 'encoding'> {
   wait?: boolean;
+  output?: string;
   each?: boolean;
   label?: Record<string, string>;
   priority?: number;
@@ -23,23 +29,28 @@ interface Flags extends RemoteFlags, Pick<RunOptions, 'glob' | 'format' | 'delim
 
 /** Gives 1 if a record could not be read or, with `--wait`, a job did not come through. */
 export async function submitCommand(pipeline: string, files: string[], flags: Flags): Promise<number> {
-  if (/\.(?:ya?ml|jsonl|csv)$/.test(pipeline))
+  if (/\.(?:ya?ml|conf|jsonl|csv)$/.test(pipeline))
     throw new UsageError(`${pipeline} looks like a file; the first argument is the pipeline's name on the server`);
   if (files.length === 0 && process.stdin.isTTY) throw new UsageError('name an input file, or pipe documents in');
   const client = clientOf(flags, retryForMs);
   // A wrong name or address shows at once, before any input is read.
   await clientOf(flags, 0)
     .pipelines.get(pipeline)
-    .catch((error) => {
+    .catch(async (error) => {
+      if (error.status === 404) throw new UsageError(await describeUnknown(client, pipeline));
       // A token may be good for submitting alone.
       if (error.status !== 403) throw error;
     });
   const blobs = remoteBlobs(client);
+  const named = (files.length === 0 ? ['-'] : files).map((file) => (file === '-' ? { stream: process.stdin } : file));
+  const target = flags.output === '-' ? undefined : flags.output;
+  const places = { input: named, output: target };
+  refuseOverwrite(places, devNull, [], defaultDataFolder);
+  const own = ownPathsOf(places, devNull, defaultDataFolder);
   const inputs = new Inputs(
-    { ...flags, globs: flags.glob ?? [], own: [], documentBytes: defaultLimits.documentBytes },
+    { ...flags, globs: flags.glob ?? [], own, documentBytes: defaultLimits.documentBytes },
     undefined,
   );
-  const named = (files.length === 0 ? ['-'] : files).map((file) => (file === '-' ? { stream: process.stdin } : file));
   await inputs.gather(named, blobs.scratch);
   // Read through first, so that a damaged file is refused before any of it is submitted. This also uploads whole files.
   let troubles = 0;
@@ -63,15 +74,23 @@ export async function submitCommand(pipeline: string, files: string[], flags: Fl
   }
   const submission = { labels: flags.label, priority: flags.priority, idempotencyKey: flags.key ?? randomUUID() };
   const send = flags.each ? sendEach : sendBatch;
-  for await (const line of send({ client, pipeline, documents, submission, flags })) {
+  const lines = send({ client, pipeline, documents, submission, flags });
+  for await (const line of target ? writingResults(lines, target, documents(), blobs) : lines) {
     const { position, id, status, error, outputs = [] } = line;
     if (flags.json) await printJson(line);
-    else if (flags.wait) for (const output of outputs) await printJson(output);
+    else if (flags.wait) for (const output of target ? [] : outputs) await printJson(output);
     else if (id) await print(id);
     if (['failed', 'cancelled', 'rejected', 'interrupted'].includes(status))
       complain(`document ${position + 1}${id ? `, job ${id}` : ''}: ${status}${error ? `: ${error.message}` : ''}`);
   }
   return troubles > 0 ? 1 : 0;
+}
+
+async function describeUnknown(client: Client, pipeline: string): Promise<string> {
+  const [{ tenant, authenticated }, known] = await Promise.all([client.me(), client.pipelines.list()]);
+  const names = known.pipelines.map(({ name }) => name);
+  const hint = suggest(pipeline, names, 'the pipelines are') || `; register it with PUT /v1/pipelines/${pipeline}`;
+  return `there is no pipeline "${pipeline}"${authenticated ? ` for the tenant ${tenant}` : ''}${hint}`;
 }
 
 interface Sending {

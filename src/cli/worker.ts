@@ -1,7 +1,7 @@
 import { UsageError } from '../batch/options.js';
 import { channelWord } from '../brokers/message.js';
 import { ownerOf } from '../brokers/ownership.js';
-import type { Handler, WorkOptions } from '../client/index.js';
+import type { Client, Handler, WorkOptions } from '../client/index.js';
 import { loadExport } from '../pipeline/modules.js';
 import { defaultTenant } from '../store/journal.js';
 import { messageOf } from '../value/fault.js';
@@ -48,7 +48,15 @@ export async function workerCommand(queue: string, step: string, flags: Flags): 
   };
   process.on('SIGINT', onSignal).on('SIGTERM', onSignal);
   say(`Working on ${broker ? channelWord[broker] : 'queue'} ${queue} of ${broker ?? client.url}.`);
+  if (!broker && !flags.tenant) void mentionOtherTenants(client);
   await transport.done;
+}
+
+/** Their queues of the same name would otherwise stand still with no sign of why. */
+async function mentionOtherTenants(client: Client): Promise<void> {
+  const me = await client.me().catch(() => undefined);
+  if (me && me.tenants.length > 1)
+    say(`This is the queue of the tenant ${me.tenant} alone. For each other one, start a worker with --tenant.`);
 }
 
 async function handlerOf(step: string, flags: Flags): Promise<Handler<Json>> {
