@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'esbuild';
+import { fewChunks } from './few-chunks.js';
 
 const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
 
@@ -13,6 +14,19 @@ const englishOnly = {
     bundler.onLoad({ filter: /zod.v4.locales.index\.js$/ }, () => ({
       contents: "export { default as en } from './en.js';",
     })),
+};
+
+/** Node.js scans a CommonJS package that is imported for its exports, and first has to start that scanner. */
+const required = {
+  name: 'required',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^(?:better-sqlite3|ipaddr\.js)$/ }, ({ kind, path }) =>
+      kind === 'import-statement' ? { namespace: 'required', path } : undefined,
+    );
+    bundler.onLoad({ namespace: 'required', filter: /./ }, ({ path }) => ({
+      contents: `export default require('${path}');`,
+    }));
+  },
 };
 
 const checkTypes = (...flags) =>
@@ -48,7 +62,7 @@ const { metafile } = await build({
   minifyWhitespace: true,
   minifySyntax: true,
   lineLimit: 200,
-  plugins: [englishOnly],
+  plugins: [englishOnly, fewChunks, required],
   metafile: true,
   logLevel: 'warning',
 });
