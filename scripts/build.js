@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'esbuild';
+import { includeBundledTypes } from './bundled-types.js';
 import { fewChunks } from './few-chunks.js';
 
 const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
@@ -34,6 +35,7 @@ const checkTypes = (...flags) =>
 
 rmSync('dist', { recursive: true, force: true });
 checkTypes('--emitDeclarationOnly');
+includeBundledTypes();
 
 const { metafile } = await build({
   entryPoints: [

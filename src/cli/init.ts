@@ -55,7 +55,8 @@ export async function initCommand(folder: string): Promise<void> {
   const ignored = await readFile(join(folder, '.gitignore'), 'utf8').catch(() => '');
   if (!ignored.includes('.millrace')) console.log('Add .millrace/ to your .gitignore: it will hold your documents.');
   const where = resolve(folder) === resolve() ? '' : `, in ${printable(folder)}`;
-  console.log(`\nNext${where}:\n  millrace run pipeline.yaml docs.jsonl -o out.jsonl`);
+  const launcher = process.env.npm_lifecycle_event === 'npx' ? 'npx ' : '';
+  console.log(`\nNext${where}:\n  ${launcher}millrace run pipeline.yaml docs.jsonl -o out.jsonl`);
 }
 
 /** False if something is there already. */
