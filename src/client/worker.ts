@@ -36,6 +36,8 @@ export class Worker {
   readonly #claiming = new AbortController();
   readonly #ended = new AbortController();
   readonly #name: string;
+  /** The most tasks in one call. With all of them in one, the worker and the server would only take turns. */
+  readonly #share: number;
   /** Places that are neither taken nor asked for. */
   #free: number;
   #calls = 0;
@@ -57,6 +59,7 @@ export class Worker {
     const { concurrency = defaults.concurrency, name = `${hostname()}:${process.pid}` } = options;
     this.#free = concurrency;
     this.#name = name;
+    this.#share = Math.min(perCall.tasks, Math.ceil(concurrency / callsMax));
     const { signal } = this.#ended;
     this.done = new Promise((resolve, reject) => {
       signal.addEventListener('abort', () => (signal.reason === true ? resolve() : reject(signal.reason)));
@@ -106,13 +109,13 @@ export class Worker {
       this.#running.size + this.#letters.length + this.#deferred.length + this.#calls === 0 && !this.#polling;
     if (stopping && idle) this.#end(true);
     if (Date.now() < this.#restUntil) return;
-    const wanted = () => (stopping || this.#polling ? 0 : Math.min(this.#free, perCall.tasks));
+    const wanted = () => (stopping ? 0 : Math.min(this.#free, this.#share));
     while (this.#letters.length > 0 && this.#calls < callsMax) void this.#exchange(this.#nextLetters(), wanted());
-    if (this.#letters.length === 0 && wanted() > 0) void this.#exchange([], wanted());
+    if (this.#letters.length === 0 && !this.#polling && wanted() > 0) void this.#exchange([], wanted());
   }
 
   #nextLetters(): Letter[] {
-    const most = this.#singly-- > 0 ? 1 : Math.min(this.#letters.length, perCall.tasks);
+    const most = this.#singly-- > 0 ? 1 : Math.min(this.#letters.length, this.#share);
     let count = 1;
     for (let length = 0; count < most; count++) {
       length += (this.#letters[count - 1] as Letter).text.length;

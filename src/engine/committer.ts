@@ -24,7 +24,7 @@ export class Committer {
   #writers: Writer[] = [];
   #consequences: (() => void)[] = [];
   #urgent: (() => void)[] = [];
-  #awaited: Promise<void>[] = [];
+  #awaited: Promise<unknown>[] = [];
   #state: 'idle' | 'due' | 'writing' | 'halted' = 'idle';
   #again = false;
   #next: Promise<void> | undefined;
@@ -73,7 +73,7 @@ export class Committer {
   }
 
   /** The next commit does not begin until this work, which adds to it, is done. */
-  waitFor(work: Promise<void>): void {
+  waitFor(work: Promise<unknown>): void {
     this.#awaited.push(work);
   }
 

@@ -1,7 +1,7 @@
 import { type Command, decide } from '../core/decide.js';
 import type { Cause, Created, JobEvent } from '../core/events.js';
 import { createJob, restoreJob } from '../core/fold.js';
-import { type OpenStep, type Origin, statusOf } from '../core/job.js';
+import { type Attempt, type OpenStep, type Origin, statusOf } from '../core/job.js';
 import { jobKey } from '../core/key.js';
 import { standsOf } from '../core/open-steps.js';
 import { bodyOf } from '../core/plan.js';
@@ -44,6 +44,8 @@ export interface DriverOptions {
 /** Decide, commit, act: passes commands to the core and carries out its effects. */
 export class Driver implements JobHost {
   state: 'running' | 'draining' | 'stopped' = 'running';
+  /** By id: the jobs that have put a task on a worker queue, until that is on disk. */
+  readonly offering = new Map<number, HeldJob>();
   readonly #clock: Clock;
   readonly #observers: readonly Observer[];
   readonly #startedAt: number;
@@ -137,14 +139,21 @@ export class Driver implements JobHost {
   }
 
   #record(held: HeldJob, event: JobEvent): void {
-    const { tally, program } = held.family.line;
     held.record(event);
-    tally.count(event, held.stepPrefix);
+    held.family.line.tally.count(event, held.stepPrefix);
     if (event.type === 'spawned') this.#nextJobId = Math.max(this.#nextJobId, event.job + 1);
     else if (event.type === 'handedOver' || event.type === 'released') {
-      const queue = held.job.blocks.get(event.block ?? 0)?.open?.attempt?.away?.queue;
-      if (queue !== undefined) this.committer.afterCommit(() => this.options.onOffered?.(program.tenant, queue));
+      const attempt = held.job.blocks.get(event.block ?? 0)?.open?.attempt;
+      if (attempt?.away?.queue !== undefined) this.#offer(held, attempt, attempt.away.queue);
     }
+  }
+
+  #offer(held: HeldJob, attempt: Attempt, queue: string): void {
+    this.offering.set(held.id, held);
+    this.committer.afterCommit(() => {
+      this.offering.delete(held.id);
+      if (!attempt.away?.taken) this.options.onOffered?.(held.placement.tenant, queue);
+    });
   }
 
   #schedule(held: HeldJob, { wakeAt, cramped }: Decision, now: number): void {

@@ -1,7 +1,8 @@
 import type { Reply } from '../core/commands/reply.js';
 import { splitTaskKey } from '../core/key.js';
+import { unwrittenOffers } from '../engine/listings.js';
 import type { Answer, Claim } from '../engine/message.js';
-import { Offers, type QueueLimits } from '../store/offers.js';
+import { Offers, type QueueLimits, type Taken } from '../store/offers.js';
 import { storable } from '../store/sql.js';
 import type { Hub } from './hub.js';
 
@@ -18,6 +19,8 @@ export interface ClaimOptions {
 
 /** What a worker says of a task. */
 export type Report<Each = Reply> = Each extends { type: 'claim' } ? never : Omit<Each, 'to'>;
+
+type Ask = (task: Taken) => Promise<Answer>;
 
 /** The workers that wait at one queue. One is woken at a time, and passes the word on if it finds work. */
 interface Lobby {
@@ -124,24 +127,48 @@ export class Queues {
     const { hub } = this;
     let limits: QueueLimits | undefined;
     for (const limiter of this.limiters) limits ??= await limiter(tenant, queue);
+    const ask: Ask = ({ job, task }) => hub.tell(job, { type: 'claim', to: { task }, worker });
+    // Limits are counted by rows.
+    const early = limits ? [] : await this.#askUnwritten(tenant, queue, max, ask);
+    const [first, second] = await Promise.all([
+      Promise.all(early),
+      early.length < max ? this.#askStored(tenant, queue, max - early.length, limits, ask) : [],
+    ]);
+    const claims = [...first, ...second].flatMap((answer) => (answer.refusal ? [] : (answer.claim ?? [])));
+    if (!signal?.aborted) return claims;
+    await Promise.all(
+      claims.map(({ job, task }) => hub.tell(job, { type: 'release', to: { task: Number(task.id) }, afterMs: 0 })),
+    );
+    return [];
+  }
+
+  /** Claims tasks in the very commit that offers them, as when a worker reports and claims in one call. */
+  async #askUnwritten(tenant: string, queue: string, max: number, ask: Ask): Promise<Promise<Answer>[]> {
+    const { engine } = this.hub;
+    if (!engine) return [];
+    const { offering } = engine.driver;
+    const now = Date.now();
+    const candidates = unwrittenOffers(offering.values(), tenant, queue, now);
+    if (candidates.length === 0) return [];
+    const asked = this.offers
+      .ahead(tenant, queue, max, now, candidates)
+      .then((tasks) => tasks.filter(({ jobId }) => offering.delete(jobId)).map(ask));
+    engine.committer.waitFor(Promise.allSettled([asked]));
+    return asked;
+  }
+
+  async #askStored(tenant: string, queue: string, max: number, limits: QueueLimits | undefined, ask: Ask) {
     const offers = await this.offers.take(tenant, queue, max, Date.now(), limits);
     let answers: Answer[] = [];
     try {
-      answers = await Promise.all(
-        offers.map(({ job, task }) => hub.tell(job, { type: 'claim', to: { task }, worker })),
-      );
+      answers = await Promise.all(offers.map(ask));
+      return answers;
     } finally {
       await this.offers.settle(
         offers,
         answers.map(({ refusal }) => !refusal),
       );
     }
-    const claims = answers.flatMap((answer) => (answer.refusal ? [] : (answer.claim ?? [])));
-    if (!signal?.aborted) return claims;
-    await Promise.all(
-      claims.map(({ job, task }) => hub.tell(job, { type: 'release', to: { task: Number(task.id) }, afterMs: 0 })),
-    );
-    return [];
   }
 }
 

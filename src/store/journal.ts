@@ -35,6 +35,7 @@ export interface Standing {
 
 /** A task on a worker queue. */
 export interface Offer {
+  block: number;
   task: number;
   queue: string;
   claimed: boolean;
@@ -62,6 +63,7 @@ export interface Listings {
   marked: string[];
   unmarked: string[];
   offered: Offer[];
+  /** By block. */
   withdrawn: number[];
 }
 

@@ -20,7 +20,12 @@ export interface QueueState {
   running: number;
 }
 
-type Taken = { jobId: number; job: string; task: number; bytes: number };
+export type Taken = { jobId: number; job: string; task: number; bytes: number };
+
+type Rank = { priority: number; createdAt: number; jobId: number };
+
+/** A task that has no row yet. */
+export type Candidate = Taken & Rank;
 
 /** The worker queues. A row only says where to ask: it is the task's job that grants a claim. */
 export class Offers {
@@ -46,9 +51,8 @@ export class Offers {
     };
     const firstOf = (most: number) =>
       rows<Taken>(sql`
-        SELECT job_id AS "jobId", job_key AS job, task, (SELECT bytes FROM jobs WHERE id = job_id) AS bytes FROM offers
-        WHERE ${inQueue} AND state = 0 AND due_at <= ${now}
-        ORDER BY priority DESC, created_at, job_id LIMIT ${most} ${skipLocked}`);
+        SELECT job_id AS "jobId", job_key AS job, task, (SELECT bytes FROM jobs WHERE id = job_id) AS bytes 
+        ${inTurn(tenant, queue, now)} LIMIT ${most} ${skipLocked}`);
     const inHand = this.#inHand;
     const isInHand = (offer: Taken) => (inHand.get(nameOf(offer)) ?? 0) > now;
     // Where nobody else hands out tasks or counts them, memory will do, which spares a quarter of the writes.
@@ -61,11 +65,7 @@ export class Offers {
       let first = yield* firstOf(most);
       if (inHand.size > 0 && first.some(isInHand))
         first = (yield* firstOf(most + inHand.size)).filter((each) => !isInHand(each)).slice(0, most);
-      let bytes = 0;
-      const taken = first.filter((each, index) => {
-        bytes += each.bytes;
-        return index === 0 || bytes <= claimBytesMax;
-      });
+      const taken = withinSize(first);
       if (taken.length === 0) return taken;
       if (inMemory) for (const each of taken) inHand.set(nameOf(each), now + setAsideMs);
       else yield setAside(taken, now);
@@ -76,6 +76,15 @@ export class Offers {
       return taken;
     };
     return this.database.transaction(take, { hasty: true });
+  }
+
+  /** The first of some tasks, as far as their turn comes before that of any in the store. */
+  async ahead(tenant: string, queue: string, max: number, now: number, tasks: Candidate[]): Promise<Taken[]> {
+    const [first] = await this.database.all<Rank>(
+      sql`SELECT priority, created_at AS "createdAt", job_id AS "jobId" ${inTurn(tenant, queue, now)} LIMIT 1`,
+    );
+    const earlier = first ? tasks.filter((each) => byTurn(each, first) < 0) : tasks;
+    return withinSize(earlier.sort(byTurn).slice(0, max));
   }
 
   /** Ends a `take`. Tasks whose claims were not granted stay aside for a while, so that they do not block the rest. */
@@ -89,6 +98,23 @@ export class Offers {
       SELECT queue, count(*) FILTER (WHERE state < 2) AS queued, count(*) FILTER (WHERE state = 2) AS running
       FROM offers WHERE tenant = ${tenant} GROUP BY queue ORDER BY queue`);
   }
+}
+
+function inTurn(tenant: string, queue: string, now: number): Query {
+  return sql`FROM offers WHERE tenant = ${tenant} AND queue = ${queue} AND state = 0 AND due_at <= ${now}
+    ORDER BY priority DESC, created_at, job_id`;
+}
+
+function byTurn(one: Rank, other: Rank): number {
+  return other.priority - one.priority || one.createdAt - other.createdAt || one.jobId - other.jobId;
+}
+
+function withinSize(tasks: Taken[]): Taken[] {
+  let bytes = 0;
+  return tasks.filter((each, index) => {
+    bytes += each.bytes;
+    return index === 0 || bytes <= claimBytesMax;
+  });
 }
 
 /** Steps from name to name in the index, so the queues' lengths cost nothing. */

@@ -43,9 +43,9 @@ export const writeColumns = {
   counts: ['batch_id', 'pipeline_id', 'child', 'status', 'node', 'jobs'],
   unmarked: ['mark', 'created_at', 'root_id', 'job_id'],
   marked: ['mark', 'created_at', 'root_id', 'job_id'],
-  withdrawn: ['job_id', 'task'],
+  withdrawn: ['job_id', 'block'],
   /** In place of what is there. */
-  offered: ['job_id', 'task', 'job_key', 'tenant', 'queue', 'priority', 'created_at', 'state', 'due_at'],
+  offered: ['job_id', 'block', 'task', 'job_key', 'tenant', 'queue', 'priority', 'created_at', 'state', 'due_at'],
   /** These two may be there already. */
   parts: ['key', 'body'],
   uses: ['holder', 'key'],
@@ -152,9 +152,10 @@ function writeListings(writes: Writes, { id, placement, listings }: JobWrite): v
   const { key, tenant, priority, rootId, rootCreatedAt } = placement;
   for (const mark of listings?.unmarked ?? []) writes.unmarked.push(mark, rootCreatedAt, rootId, id);
   for (const mark of listings?.marked ?? []) writes.marked.push(mark, rootCreatedAt, rootId, id);
-  for (const task of listings?.withdrawn ?? []) writes.withdrawn.push(id, task);
-  for (const { task, queue, claimed, dueAt } of listings?.offered ?? []) {
-    writes.offered.push(id, task, key, tenant, queue, priority, rootCreatedAt, claimed ? 2 : 0, storedTime(dueAt));
+  for (const block of listings?.withdrawn ?? []) writes.withdrawn.push(id, block);
+  for (const { block, task, queue, claimed, dueAt } of listings?.offered ?? []) {
+    const state = claimed ? 2 : 0;
+    writes.offered.push(id, block, task, key, tenant, queue, priority, rootCreatedAt, state, storedTime(dueAt));
   }
 }
 

@@ -18,7 +18,7 @@ const fill = [
   sql`INSERT INTO journal SELECT id, 1, 'a', '[]' FROM jobs`,
   sql`INSERT INTO names SELECT key, id FROM jobs`,
   sql`INSERT INTO marks SELECT 'm' || key, id, id, id FROM jobs`,
-  sql`INSERT INTO offers SELECT id, 1, key, 't', 'q', 0, id, 0, 0 FROM jobs`,
+  sql`INSERT INTO offers SELECT id, 0, 1, key, 't', 'q', 0, id, 0, 0 FROM jobs`,
   sql`INSERT INTO counts VALUES (0, 1, 0, 'running', 0, ${jobs})`,
 ];
 const entriesRead = sql`SELECT coalesce(sum(pg_stat_get_xact_tuples_returned(oid)), 0) AS count

@@ -107,8 +107,10 @@ export const jobsSchema = `
   CREATE INDEX marks_by_root ON marks (root_id);
 
   -- The open tasks of worker queues. State 0 is queued from due_at, 1 set aside for a claim until then, 2 claimed.
+  -- A row stands for a block's present task, and is left as it is when a worker goes straight on to the next.
   CREATE TABLE offers (
     job_id INTEGER NOT NULL,
+    block INTEGER NOT NULL,
     task INTEGER NOT NULL,
     job_key TEXT NOT NULL,
     tenant TEXT NOT NULL,
@@ -117,7 +119,7 @@ export const jobsSchema = `
     created_at INTEGER NOT NULL,
     state INTEGER NOT NULL,
     due_at INTEGER NOT NULL,
-    PRIMARY KEY (job_id, task)
+    PRIMARY KEY (job_id, block)
   ) STRICT, WITHOUT ROWID;
   CREATE INDEX offers_in_turn ON offers (tenant, queue, state, priority DESC, created_at, job_id);
 
