@@ -12,6 +12,8 @@ type Waiter = (record?: JobRecord) => void;
 
 /** Lets callers wait for a job's end. */
 export class Endings {
+  /** Each hears of every submitted job that ends on this node. */
+  readonly listeners = new Set<(held: HeldJob) => void>();
   readonly #waiters = new Map<string, Waiter[]>();
   /** A job may end in the commit that makes it, a moment before its submitter comes to wait. */
   readonly #justEnded = new Map<string, HeldJob>();
@@ -49,6 +51,7 @@ export class Endings {
   }
 
   ended(held: HeldJob): void {
+    for (const listener of this.listeners) listener(held);
     const { key } = held.job;
     if (this.#waiters.size > 0 && this.#waiters.has(key)) this.#finish(key, this.reader.ofHeld(held));
     else if (held.log) {

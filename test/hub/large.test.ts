@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { printed } from '../../src/hub/batches.js';
+import { printed } from '../../src/hub/batch-output.js';
 import { openHub } from './support.js';
 
 test('copies that together would not fit in a reply or an event are left out of it', async () => {

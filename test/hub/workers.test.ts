@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { idOfKey } from '../../src/core/key.js';
 import { numbered } from '../support/project.js';
 import { openHub } from './support.js';
 
@@ -92,4 +93,29 @@ test("a paused job's tasks leave their queue until it is resumed, and those that
   expect(rest.map(({ task }) => task.step)).toEqual(['own', 'item', 'item']);
   await Promise.all(rest.map((each) => complete(each, 1)));
   expect((await ended(key)).status).toBe('completed');
+});
+
+test('a worker that reports and claims at once gets the next task in the same commit, unless another comes first', async () => {
+  const { hub, register, submit, claim, complete, restart } = await openHub();
+  const inQueue = (id) => work(id, {}, { queue: 'q' });
+  const version = await register({ steps: ['a', 'b', 'c', 'd'].map(inQueue) });
+  const key = await submit(version, { name: 'old' });
+  const goOn = async (task) => (await Promise.all([complete(task, 1), claim('q')]))[1][0];
+  const [a] = await claim('q');
+  await submit(version, { name: 'young' });
+  const commits = () => hub.journal.versionOf(idOfKey(key));
+  const before = await commits();
+
+  const b = await goOn(a);
+  expect([b.job, b.task.step, await commits()]).toEqual([key, 'b', before + 1]);
+  expect(await hub.queues.offers.states('default')).toEqual([{ queue: 'q', queued: 1, running: 1 }]);
+  await submit(version, { name: 'urgent' }, { particulars: { priority: 1 } });
+  expect((await goOn(b)).input.name).toBe('urgent');
+  const d = await goOn((await claim('q'))[0]);
+  expect([d.job, d.task.step]).toEqual([key, 'd']);
+
+  const after = await restart();
+  await after.complete(d, 1);
+  expect((await after.ended(key)).status).toBe('completed');
+  expect(await after.hub.queues.offers.states('default')).toEqual([{ queue: 'q', queued: 1, running: 1 }]);
 });
