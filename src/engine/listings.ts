@@ -49,7 +49,8 @@ export function unwrittenOffers(jobs: Iterable<HeldJob>, tenant: string, queue: 
   const found: Candidate[] = [];
   for (const held of jobs) {
     const { id: jobId, family, placement, bytes } = held;
-    if (held.events.length === 0 || placement.tenant !== tenant || family.unconfirmed || family.state === 'gone') continue;
+    if (held.events.length === 0 || placement.tenant !== tenant || family.unconfirmed || family.state === 'gone')
+      continue;
     const offer = listedAs(held).offers.find((each) => each.queue === queue && !each.claimed && each.dueAt <= now);
     const { key: job, priority, rootCreatedAt: createdAt } = placement;
     if (offer) found.push({ jobId, job, task: offer.task, bytes, priority, createdAt });

@@ -32,28 +32,30 @@ export async function* batchOutput(
   const lookout = new Lookout(id, from);
   if (follow) hub.endings.listeners.add(lookout.see);
   try {
-  for (let position = from; ; ) {
-    signal.throwIfAborted();
-    // First, so that whatever it says has arrived is found below.
-    const status = (await batches.get(id))?.status;
-    const members = await batches.members(id, position, page.entries);
-    const rejects = await batches.rejects(id, position, page.entries);
-    const entries = [...members, ...rejects].sort((one, other) => one.position - other.position).slice(0, page.entries);
-    const [head] = entries;
-    if (follow && head?.position !== position && status === 'receiving') await sleep(arrivalPollMs, 0, { signal });
-    else if (status === 'interrupted' && (follow ? head?.position !== position : !head))
-      return yield [{ position, status }];
-    else if (!head) return;
-    else if (follow && isOpen(head)) await hub.endings.wait((head as Member).key, endWaitMs, signal);
-    else {
-      const ready = leading(entries, follow);
-      const lines = await Promise.all(ready.map((entry) => lookout.take(entry) ?? readLine(hub, entry)));
-      // One may have been retried since it was listed.
-      const reopened = follow ? lines.findIndex((line) => line && isOpen(line)) : -1;
-      position = ready[reopened]?.position ?? (ready.at(-1) as Member).position + 1;
-      yield lines.slice(0, reopened === -1 ? undefined : reopened).filter((line) => line !== undefined);
+    for (let position = from; ; ) {
+      signal.throwIfAborted();
+      // First, so that whatever it says has arrived is found below.
+      const status = (await batches.get(id))?.status;
+      const members = await batches.members(id, position, page.entries);
+      const rejects = await batches.rejects(id, position, page.entries);
+      const entries = [...members, ...rejects]
+        .sort((one, other) => one.position - other.position)
+        .slice(0, page.entries);
+      const [head] = entries;
+      if (follow && head?.position !== position && status === 'receiving') await sleep(arrivalPollMs, 0, { signal });
+      else if (status === 'interrupted' && (follow ? head?.position !== position : !head))
+        return yield [{ position, status }];
+      else if (!head) return;
+      else if (follow && isOpen(head)) await hub.endings.wait((head as Member).key, endWaitMs, signal);
+      else {
+        const ready = leading(entries, follow);
+        const lines = await Promise.all(ready.map((entry) => lookout.take(entry) ?? readLine(hub, entry)));
+        // One may have been retried since it was listed.
+        const reopened = follow ? lines.findIndex((line) => line && isOpen(line)) : -1;
+        position = ready[reopened]?.position ?? (ready.at(-1) as Member).position + 1;
+        yield lines.slice(0, reopened === -1 ? undefined : reopened).filter((line) => line !== undefined);
+      }
     }
-  }
   } finally {
     hub.endings.listeners.delete(lookout.see);
   }
