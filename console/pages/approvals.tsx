@@ -1,6 +1,6 @@
-import { type JobPage, path, post, type StatsReplies, useApi, withQuery } from '../api.js';
+import { type JobPage, type StatsReplies, useApi, withQuery } from '../api.js';
 import { atLeast } from '../format.js';
-import { Action } from '../parts/action.js';
+import { Answer } from '../parts/answer.js';
 import { Card, Empty, Heading, Loaded, Pager, Tabs } from '../parts/basics.js';
 import { JobTable } from '../parts/job-table.js';
 import { usePlace } from '../place.js';
@@ -37,18 +37,4 @@ export function Approvals() {
       </Card>
     </>
   );
-}
-
-/** Only the pipeline knows what an answer means, so the user sees the value before it is sent. */
-export function Answer({ job, signal }: { job: string; signal: string }) {
-  const text = 'The waiting step gets this value as its result, and the pipeline decides what follows.';
-  return ['Approve', 'Reject'].map((label) => (
-    <Action
-      key={label}
-      label={label}
-      needs="submit"
-      ask={{ title: `Send the signal ${signal}`, text, json: `{ "approved": ${label === 'Approve'} }` }}
-      run={(body) => post(path`jobs/${job}/signals/${signal}`, body).then(() => `Sent ${signal}.`)}
-    />
-  ));
 }

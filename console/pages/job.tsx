@@ -1,24 +1,14 @@
-import {
-  ApiError,
-  type DocumentReply,
-  type FieldsReply,
-  type JobReply,
-  path,
-  post,
-  type StatsReplies,
-  useApi,
-  withQuery,
-} from '../api.js';
+import { ApiError, type JobReply, path, post, type StatsReplies, useApi, withQuery } from '../api.js';
 import { counted, elapsed, number, sentence, shortId } from '../format.js';
 import { Action } from '../parts/action.js';
-import { Card, Empty, Facts, Heading, JobLink, Loaded, PipelineLink, Status, Tabs, Time } from '../parts/basics.js';
+import { Answer } from '../parts/answer.js';
+import { Card, Empty, Facts, Heading, JobLink, Loaded, PipelineLink, Status, Time } from '../parts/basics.js';
+import { Document } from '../parts/document.js';
 import { Labels } from '../parts/job-table.js';
 import { Task } from '../parts/task.js';
 import { ownId, Timeline } from '../parts/timeline.js';
-import { Value } from '../parts/value.js';
 import { linkTo, usePlace } from '../place.js';
 import { runAgain } from '../session.js';
-import { Answer } from './approvals.js';
 
 const tasksPerPage = 200;
 
@@ -144,49 +134,5 @@ function Waits({ job, version }: { job: JobReply; version: string }) {
         </span>
       ))}
     </div>
-  );
-}
-
-function Document({ job, version }: { job: JobReply; version: string }) {
-  const { get, but } = usePlace();
-  const show = get('show') ?? 'now';
-  const once = { everyMs: false, version } as const;
-  const own = show === 'now' || show === 'input';
-  const target = path`jobs/${job.id}` + (own ? `/document${show === 'input' ? '?input=true' : ''}` : '?tasks=0');
-  const content = useApi<DocumentReply & Partial<JobReply>>(target, once);
-  const fields = useApi<FieldsReply>(show === 'now' ? path`jobs/${job.id}/fields` : undefined, once).data?.fields;
-  const writers = new Map(fields?.map((field) => [field.path, field]));
-  const note = (at: string) => {
-    const { step, task } = writers.get(at) ?? {};
-    const href = but({ task: task?.slice(job.id.length + 1), view: 'changes' });
-    return (
-      step && (
-        <a className="tag note" href={href}>
-          by {step}
-        </a>
-      )
-    );
-  };
-  const tabs = {
-    now: job.endedAt ? 'At the end' : 'Now',
-    input: 'Input',
-    ...((job.output !== undefined || job.documents) && { output: 'Output' }),
-    ...(job.notes?.length && { notes: 'Notes' }),
-  };
-  return (
-    <Card title="Document" tools={<Tabs name="show" of={tabs} chosen={show} />}>
-      <Loaded from={content}>
-        {({ document, output = null, documents, notes = [] }) => (
-          <div className="part">
-            <Value
-              key={show}
-              of={own ? document : show === 'notes' ? notes : (documents ?? output)}
-              name={own ? 'document' : show}
-              note={note}
-            />
-          </div>
-        )}
-      </Loaded>
-    </Card>
   );
 }

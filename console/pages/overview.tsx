@@ -5,7 +5,7 @@ import { Action } from '../parts/action.js';
 import { ActivityCharts, WindowTabs } from '../parts/activity.js';
 import { Card, Count, Heading, Loaded, Status, Table } from '../parts/basics.js';
 import { Failures } from '../parts/failures.js';
-import { PipelineTable } from './pipeline.js';
+import { PipelineTable } from '../parts/pipeline-table.js';
 
 const pauses = { operator: 'Paused by an operator', retryAfter: 'It asked for a pause', outage: 'Outage' };
 

@@ -14,9 +14,10 @@ import {
 import { atLeast, sentence, time } from '../format.js';
 import { Action } from '../parts/action.js';
 import { ActivityCharts, useWindow, WindowTabs } from '../parts/activity.js';
-import { Card, Count, Empty, Heading, Loaded, PipelineLink, Progress, Table, Tabs } from '../parts/basics.js';
+import { Card, Empty, Heading, Loaded, Table, Tabs } from '../parts/basics.js';
 import { Failures } from '../parts/failures.js';
 import { Graph, waitsIn } from '../parts/graph.js';
+import { PipelineTable } from '../parts/pipeline-table.js';
 import { go, linkTo, usePlace } from '../place.js';
 
 type Counted = StatsReplies['pipelines']['pipelines'][number];
@@ -27,47 +28,6 @@ export function Pipelines() {
       <Heading title="Pipelines" />
       <PipelineTable />
     </>
-  );
-}
-
-export function PipelineTable() {
-  const heads = ['Pipeline', 'Jobs', '#Backlog', '#Running', '#Paused', '#Failed', '#Completed'];
-  return (
-    <Card title="Jobs by pipeline">
-      <Loaded from={useApi<StatsReplies['pipelines']>('stats/pipelines')}>
-        {({ pipelines }) =>
-          pipelines.length === 0 ? (
-            <Empty title="No pipelines yet">
-              Start the server with <code>--pipelines DIR</code>, or send one to <code>PUT /v1/pipelines/NAME</code>.
-            </Empty>
-          ) : (
-            <Table heads={heads}>
-              {pipelines.map(({ name, version, jobs, backlog }) => (
-                <tr key={name}>
-                  <td>
-                    <PipelineLink {...{ name, version }} />
-                  </td>
-                  <td className="clipped">
-                    <Progress jobs={jobs} />
-                  </td>
-                  <td className={backlog > 0 ? 'number' : 'number faint'} title="Running jobs that wait for room">
-                    {atLeast(backlog)}
-                  </td>
-                  {(['running', 'paused', 'failed', 'completed'] as const).map((status) => (
-                    <Count
-                      key={status}
-                      of={jobs[status]}
-                      href={linkTo('jobs', { pipeline: name, status })}
-                      tone={status === 'failed' ? status : undefined}
-                    />
-                  ))}
-                </tr>
-              ))}
-            </Table>
-          )
-        }
-      </Loaded>
-    </Card>
   );
 }
 
