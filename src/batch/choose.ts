@@ -29,7 +29,7 @@ export async function chooseBatch(
   const sameContent = (batch: Batch) => batch.inputDigest === inputs.digest;
   const last = own.findLast(sameContent) ?? own.findLast(samePlace);
   const now = Date.now();
-  const age = last && `${formatDuration(Math.max(1000, now - last.createdAt))}`;
+  const age = last && formatDuration(Math.max(1000, now - last.createdAt));
 
   if (last?.status === 'open' && !fresh && sameContent(last) && last.stepsDigest === stepsDigest) {
     onNotice?.(

@@ -3,24 +3,18 @@ import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { defaultDataFolder, describeStore, openStore } from '../store/open.js';
 import { RunStore } from '../store/runs.js';
-import type { BucketSettings } from '../store/s3-blobs.js';
 import { databasePath } from '../store/sqlite/database.js';
 import { StoreError } from '../store/store-error.js';
 import { retireSuperseded } from './choose.js';
 import { removeAbandonedSpools } from './inputs.js';
 import { interruptionOf } from './interruption.js';
+import type { RunOptions } from './options.js';
 
-export interface CleanOptions {
-  data?: string | undefined;
-  /** A PostgreSQL URL. */
-  db?: string | undefined;
-  /** Where blobs go, in place of the data folder or the database. */
-  bucket?: BucketSettings | undefined;
+export interface CleanOptions extends Pick<RunOptions, 'data' | 'db' | 'bucket' | 'onNotice'> {
   /** Also the batches that are unfinished or have failures, which then cannot be resumed. */
   all?: boolean | undefined;
   /** Drop only the cached results that have expired. */
   keepCache?: boolean | undefined;
-  onNotice?: ((message: string) => void) | undefined;
 }
 
 export interface Cleaned {

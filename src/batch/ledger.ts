@@ -21,7 +21,7 @@ export function endingOf(job: Job): Ending {
 }
 
 /** Lets one waiter sleep until something may have changed. */
-export class Bell {
+class Bell {
   #wake: (() => void) | undefined;
 
   wait(): Promise<void> {

@@ -77,7 +77,7 @@ export function retryPolicy(settings: StepSettings, endpoint: Endpoint): RetryPo
   return { attempts, delayMs: delay, maxDelayMs: maxDelay ?? Math.max(delay, defaultRetry.maxDelayMs) };
 }
 
-export function findService(unit: Unit, name: string, at: Path): Endpoint {
+function findService(unit: Unit, name: string, at: Path): Endpoint {
   const endpoint = unit.endpoints.get(name);
   if (endpoint) return endpoint;
   const guess = suggest(name, unit.endpoints.keys(), 'the services are') || '; add it under "services"';

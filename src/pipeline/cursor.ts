@@ -22,3 +22,16 @@ export function rejoin(cursor: Cursor, end: Cursor): void {
   for (const id of end.steps) cursor.steps.add(id);
   for (const id of end.taken) cursor.taken.add(id);
 }
+
+/** The ids of some steps and of those within them. */
+export function idsOf(steps: unknown[], intoForEach: boolean): string[] {
+  return (steps as StepSettings[]).flatMap((step) => {
+    const lists = [
+      ...(step.switch ?? []).map((branch) => branch.steps),
+      ...Object.values(step.parallel ?? {}),
+      step.loop?.steps ?? [],
+      (intoForEach && step.forEach?.steps) || [],
+    ];
+    return [step.id, ...idsOf(lists.flat(), intoForEach)];
+  });
+}

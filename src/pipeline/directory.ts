@@ -1,6 +1,6 @@
 import { Endpoint } from '../http/endpoint.js';
 import type { Secrets } from '../http/secrets.js';
-import type { Service } from '../services/service.js';
+import { plainService, type Service } from '../services/service.js';
 
 /** Calls at once for a step that has no one service to learn from. */
 const unguidedConcurrency = 64;
@@ -37,7 +37,7 @@ export class Directory {
   }
 
   unguided(name: string): Endpoint {
-    const service: Service = { name, concurrency: unguidedConcurrency, rates: [], care: 'none', outageMs: 0 };
+    const service = plainService(name, unguidedConcurrency);
     return new Endpoint(service, { urls: [], declared: false, secrets: this.secrets });
   }
 }

@@ -1,19 +1,6 @@
 import type { Path } from '../value/path.js';
 import type { StepSettings } from './schema.js';
 
-/** The ids of some steps and of those within them. */
-export function idsOf(steps: unknown[], intoForEach: boolean): string[] {
-  return (steps as StepSettings[]).flatMap((step) => {
-    const lists = [
-      ...(step.switch ?? []).map((branch) => branch.steps),
-      ...Object.values(step.parallel ?? {}),
-      step.loop?.steps ?? [],
-      (intoForEach && step.forEach?.steps) || [],
-    ];
-    return [step.id, ...idsOf(lists.flat(), intoForEach)];
-  });
-}
-
 /** What decides one step's results, the steps within it aside: not its limits, timeouts, retries or description. */
 export function identityOf(step: StepSettings, at: Path): unknown {
   const { retry: _retry, timeout: _timeout, cost: _cost, description: _description, ...rest } = step;

@@ -1,35 +1,32 @@
 import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { basename, dirname, extname, isAbsolute, join, resolve } from 'node:path';
-import * as z from 'zod';
 import type { Brokers } from '../brokers/brokers.js';
 import type { RunnablePlan } from '../engine/action.js';
 import { stepPrefix } from '../engine/tally.js';
 import { AddressGuard } from '../http/guard.js';
 import { Secrets } from '../http/secrets.js';
 import type { Access, S3Settings } from '../steps/access.js';
-import { builtInKinds } from '../steps/built-in.js';
 import type { StepKind } from '../steps/kind.js';
 import type { Definition } from '../store/runs.js';
 import { messageOf } from '../value/fault.js';
-import { getMember, isObject, type Json, type JsonObject } from '../value/json.js';
-import { defaultLimits, type Limits } from '../value/limits.js';
+import type { Json, JsonObject } from '../value/json.js';
+import type { Limits } from '../value/limits.js';
 import type { Path } from '../value/path.js';
 import { stringify } from '../value/stringify.js';
 import { checkSource } from './brokers.js';
-import { branchOf, type Cursor } from './cursor.js';
-import { adoptKind } from './custom-kind.js';
+import { idsOf } from './cursor.js';
 import { Directory } from './directory.js';
 import { Expressions } from './expressions.js';
-import { DefinitionError } from './mistakes.js';
+import { gatherKinds } from './kinds.js';
+import { unreadable } from './mistakes.js';
 import { loadExport } from './modules.js';
-import { idsOf } from './outline.js';
+import { compilePlan, limitsOf } from './plan.js';
 import { compilePruning, type Pruning } from './pruning.js';
 import { checkLimits, type Listed, notByApi } from './restrictions.js';
-import { commonKeys, controlKinds, type PipelineSettings, pipelineSchema } from './schema.js';
+import { type PipelineSettings, pipelineSchema } from './schema.js';
 import { compileService, type Environment } from './services.js';
 import { Source } from './source.js';
-import { compileSteps } from './steps.js';
 import type { Unit } from './unit.js';
 import { validate } from './validate.js';
 
@@ -136,9 +133,9 @@ export async function compilePipeline(
 }
 
 export async function readText(file: string, what = 'pipeline'): Promise<string> {
-  const refuse = (message: string, line = 1) => new DefinitionError([{ file, line, column: 1, message }]);
   const bytes = await readFile(file).catch((error: NodeJS.ErrnoException) => {
-    throw refuse(
+    throw unreadable(
+      file,
       error.code === 'ENOENT' ? `there is no such ${what} file` : `cannot read the ${what} (${error.message})`,
     );
   });
@@ -146,7 +143,7 @@ export async function readText(file: string, what = 'pipeline'): Promise<string>
     return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
   } catch {
     const line = bytes.toString().split('\ufffd', 1)[0]?.split('\n').length;
-    throw refuse('this is not UTF-8 text; save the file as UTF-8', line);
+    throw unreadable(file, 'this is not UTF-8 text; save the file as UTF-8', line);
   }
 }
 
@@ -226,25 +223,8 @@ class Loader {
     return { plan, feed: settings.source, limits };
   }
 
-  async kinds(source: Source, folder: string): Promise<Map<string, StepKind>> {
-    const kinds = new Map(builtInKinds.map((kind) => [kind.name, kind]));
-    const add = (kind: Partial<StepKind> | undefined, digest: string, at: Path) => {
-      if (!kind?.name || !kind.schema || !kind.build)
-        source.mistake(at, 'this must export a step kind, or a list of them');
-      else if ([...kinds.keys(), ...controlKinds, ...commonKeys].includes(kind.name))
-        source.mistake(at, `the name "${kind.name}" is taken, so a step kind cannot have it`);
-      else kinds.set(kind.name, adoptKind(kind as StepKind, digest));
-    };
-    for (const kind of this.options.bundledKinds ?? []) add(kind, '', []);
-    for (const kind of this.options.kinds ?? []) add(kind, String(kind.build), []);
-    const use = isObject(source.value) ? getMember(source.value, 'use') : undefined;
-    for (const [index, reference] of (z.array(z.string()).safeParse(use).data ?? []).entries()) {
-      const loaded = await this.#loadExport(source, folder, reference, ['use', index]);
-      if (loaded)
-        for (const kind of [loaded.value].flat()) add(kind as Partial<StepKind>, loaded.digest, ['use', index]);
-    }
-    source.throwMistakes();
-    return kinds;
+  kinds(source: Source, folder: string): Promise<Map<string, StepKind>> {
+    return gatherKinds(source, this.options, (reference, at) => this.#loadExport(source, folder, reference, at));
   }
 
   async #loadExport(source: Source, folder: string, reference: string, at: Path) {
@@ -285,39 +265,4 @@ class Loader {
       ).plan;
     return undefined;
   }
-}
-
-async function compilePlan(unit: Unit, settings: PipelineSettings): Promise<RunnablePlan> {
-  const { output, onFailure } = settings;
-  const start: Cursor = {
-    names: new Set(['doc', 'input', 'steps', 'job']),
-    steps: new Set(),
-    taken: new Set(),
-    subject: 'doc',
-  };
-  const end = branchOf(start, ...(settings.steps.some(({ split }) => split) ? (['item', 'index'] as const) : []));
-  for (const id of idsOf(settings.steps, false)) end.steps.add(id);
-  const template = output === undefined ? undefined : unit.expressions.template(output, ['output'], end, 'omit');
-  const yields: RunnablePlan['yields'] = template ? (scope) => template.evaluate(scope) as Json : 'document';
-  const steps = await compileSteps(unit, settings.steps, ['steps'], branchOf(start), yields);
-  const afterFailure = branchOf({ ...start, steps: end.steps, taken: end.steps }, 'error');
-  return {
-    name: unit.name,
-    steps,
-    yields,
-    onFailure: onFailure && (await compileSteps(unit, onFailure, ['onFailure'], afterFailure)),
-    timeoutMs: settings.timeout,
-    runTimeoutMs: settings.runTimeout,
-    documentBytesMax: unit.limits.documentBytes,
-  };
-}
-
-function limitsOf({ limits }: PipelineSettings): Limits {
-  return {
-    documentBytes: limits?.documentSize ?? defaultLimits.documentBytes,
-    replyBytes: limits?.replySize ?? defaultLimits.replyBytes,
-    expressionMs: limits?.expressionTime ?? defaultLimits.expressionMs,
-    scriptMemoryBytes: limits?.scriptMemory ?? defaultLimits.scriptMemoryBytes,
-    expressionMemoryBytes: limits?.expressionMemory ?? defaultLimits.expressionMemoryBytes,
-  };
 }

@@ -18,6 +18,11 @@ export class DefinitionError extends Error {
   }
 }
 
+/** For a file that cannot be read at all. */
+export function unreadable(file: string, message: string, line = 1): DefinitionError {
+  return new DefinitionError([{ file, line, column: 1, message }]);
+}
+
 function formatMistake({ file, line, column, message, text }: Mistake): string {
   const heading = `${file}:${line}:${column}: ${message}`;
   if (!text?.trim() || text.length > 200) return heading;

@@ -6,8 +6,6 @@ import { Records } from '../store/records.js';
 import type { Sql } from '../store/sql.js';
 import { type AuthSettings, everyTenant, type Grant, hashOf, type Role, roles, tenantName } from './auth.js';
 
-export { type Role, roles };
-
 export const tenantHeader = 'millrace-tenant';
 
 const included: Record<Role, readonly Role[]> = {
@@ -103,6 +101,11 @@ export class Access {
     this.#trusted.set(hash, { grant, until: Math.min(expiresAt, Date.now() + trustMs) });
     return grant;
   }
+}
+
+/** Whether a tenant's things are within this request's reach. */
+export function reaches({ tenants }: Pick<Caller, 'tenants'>, tenant: string): boolean {
+  return tenants?.includes(tenant) ?? true;
 }
 
 export function covers({ tenants }: Grant, tenant: string): boolean {

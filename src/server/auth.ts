@@ -1,5 +1,6 @@
 import { hash, randomBytes } from 'node:crypto';
 import * as z from 'zod';
+import { webUrl } from '../steps/fields.js';
 import { defaultTenant } from '../store/journal.js';
 
 // The config's `auth` section, and what a token carries.
@@ -32,7 +33,7 @@ export interface Grant {
 const isSafeFromForgery = (url: string) => url.startsWith('https:') || isLoopback(URL.parse(url)?.hostname ?? '');
 
 const jwtSchema = z.strictObject({
-  jwks: z.url({ protocol: /^https?$/ }).refine(isSafeFromForgery, 'must be an https URL, or one on loopback'),
+  jwks: webUrl.refine(isSafeFromForgery, 'must be an https URL, or one on loopback'),
   issuer: z.string().min(1),
   audience: z.string().min(1),
   roleClaim: z.string().default('role').describe('A name, or a dotted path such as realm_access.roles'),

@@ -1,6 +1,17 @@
 import * as z from 'zod';
+import { webUrl } from '../steps/fields.js';
 
 const text = z.string().min(1);
+
+/** How to reach S3. */
+export const s3Fields = {
+  endpoint: webUrl.optional().describe("For a server other than Amazon's"),
+  region: text.optional(),
+  forcePathStyle: z.boolean().optional().describe('Default: true with an endpoint'),
+  accessKeyId: text.optional(),
+  secretAccessKey: text.optional(),
+  sessionToken: text.optional(),
+};
 
 /** `blobs: s3://bucket/prefix` is short for `blobs: {url: s3://bucket/prefix}`. */
 export const blobsSettings = z
@@ -8,15 +19,7 @@ export const blobsSettings = z
     (given) => (typeof given === 'string' ? { url: given } : given),
     z.strictObject({
       url: z.string().regex(/^s3:\/\/[\w.-]+(?:\/.*)?$/, 'write it as s3://bucket or s3://bucket/prefix'),
-      endpoint: z
-        .url({ protocol: /^https?$/ })
-        .optional()
-        .describe("For a server other than Amazon's"),
-      region: text.optional(),
-      forcePathStyle: z.boolean().optional().describe('Default: true with an endpoint'),
-      accessKeyId: text.optional(),
-      secretAccessKey: text.optional(),
-      sessionToken: text.optional(),
+      ...s3Fields,
     }),
   )
   .refine(

@@ -7,7 +7,7 @@ import { readText } from '../pipeline/load.js';
 import type { Environment } from '../pipeline/services.js';
 import { Source } from '../pipeline/source.js';
 import { validate } from '../pipeline/validate.js';
-import { count, size } from '../steps/fields.js';
+import { count, size, webUrl } from '../steps/fields.js';
 import { isObject, type Json } from '../value/json.js';
 import type { Path } from '../value/path.js';
 import { authSchema } from './auth.js';
@@ -33,10 +33,7 @@ const limits = z.strictObject({
 
 /** Each section stands on a line of its own, and its schema beside the code that reads it. */
 const sections = {
-  url: z
-    .url({ protocol: /^https?$/ })
-    .optional()
-    .describe('Where others reach it, if not where it listens'),
+  url: webUrl.optional().describe('Where others reach it, if not where it listens'),
   auth: authSchema.optional(),
   env: envSchema.default({}),
   fetch: fetchSettings.prefault({}),

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { AddressGuard } from '../http/guard.js';
 import { messageOf } from '../value/fault.js';
+import { s3Fields } from './bucket.js';
 
 const allowed = z.string().superRefine((entry, context) => {
   try {
@@ -10,15 +11,8 @@ const allowed = z.string().superRefine((entry, context) => {
   }
 });
 
-const text = z.string().optional();
-
 /** The config's `fetch` section. */
 export const fetchSettings = z.strictObject({
   allow: z.array(allowed).default([]).describe('Where addresses from documents may lead besides the open internet'),
-  s3: z
-    .strictObject({
-      ...{ endpoint: text, region: text, accessKeyId: text, secretAccessKey: text, sessionToken: text },
-      forcePathStyle: z.boolean().optional(),
-    })
-    .optional(),
+  s3: z.strictObject(s3Fields).optional(),
 });

@@ -1,5 +1,7 @@
 import * as z from 'zod';
+import { jobStatuses } from '../core/events.js';
 import { taskStatuses } from '../core/transition.js';
+import { roles } from './auth.js';
 
 // What the API answers. The OpenAPI document is made from these, and clients take their types from them.
 
@@ -7,7 +9,7 @@ const time = z.iso.datetime();
 const value = z.unknown();
 const object = z.record(z.string(), value);
 
-export const jobStatus = z.enum(['running', 'paused', 'completed', 'dropped', 'failed', 'cancelled']);
+export const jobStatus = z.enum(jobStatuses);
 
 export const problem = z.looseObject({
   type: z.string(),
@@ -17,7 +19,7 @@ export const problem = z.looseObject({
   detail: z.string(),
 });
 
-export const failure = z.object({
+const failure = z.object({
   code: z.string(),
   message: z.string(),
   reply: z.string().optional().describe('The beginning of what the service answered'),
@@ -99,12 +101,12 @@ export const fields = z.object({
   fields: z.array(z.object({ path: z.string(), step: z.string().optional(), task: z.string().optional() })),
 });
 
-const roles = z.array(z.enum(['admin', 'submit', 'work', 'read']));
+const role = z.enum(roles);
 
 export const me = z.object({
   authenticated: z.boolean().describe('False where the server asks for no token'),
   name: z.string().optional(),
-  roles: roles.describe('With those that its own include'),
+  roles: z.array(role).describe('With those that its own include'),
   tenant: z.string(),
   tenants: z.array(z.string()).describe('"*" stands for all'),
   readOnly: z.literal(true).optional().describe('It only shows a data folder, as `millrace ui` does'),
@@ -113,7 +115,7 @@ export const me = z.object({
 export const token = z.object({
   id: z.string(),
   name: z.string(),
-  role: roles.element,
+  role,
   tenants: z.array(z.string()),
   createdAt: time,
   expiresAt: time.optional(),
@@ -145,7 +147,7 @@ export const pipeline = pipelineSummary.extend({
 
 export const blob = z.object({ $blob: z.string(), size: z.int(), mediaType: z.string(), name: z.string().optional() });
 
-export const rejectedLine = z.object({ position: z.int(), line: z.int(), error: failure });
+const rejectedLine = z.object({ position: z.int(), line: z.int(), error: failure });
 
 export const batch = z.object({
   id: z.int(),
@@ -183,7 +185,6 @@ export const liveEvent = z.object({
   step: z.string().optional(),
 });
 
-export type ProblemReply = z.output<typeof problem>;
 export type JobReply = z.output<typeof job>;
 export type TaskReply = z.output<typeof task>;
 export type ToldReply = z.output<typeof told>;

@@ -1,7 +1,9 @@
+import type { ServerResponse } from 'node:http';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import * as z from 'zod';
 import { Problem } from '../hub/problem.js';
-import type { Caller, Role } from './access.js';
+import type { Caller } from './access.js';
+import type { Role } from './auth.js';
 import type { Server } from './server.js';
 
 export interface Call<Params, Query, Body> {
@@ -77,6 +79,13 @@ export function hangUpOf(reply: FastifyReply): AbortSignal {
   if (reply.raw.closed) controller.abort();
   reply.raw.once('close', () => reply.raw.writableEnded || controller.abort());
   return controller.signal;
+}
+
+/** Sends the head of a reply at once, for a body that may be long in coming. */
+export function openStream(reply: FastifyReply, type: string): ServerResponse {
+  const headers = { 'content-type': type, 'cache-control': 'no-store', 'x-accel-buffering': 'no' };
+  reply.hijack().raw.writeHead(200, headers).flushHeaders();
+  return reply.raw;
 }
 
 declare module 'fastify' {

@@ -15,7 +15,7 @@ import { authFor, loopbackGuard } from './exposure.js';
 import { features } from './features.js';
 import type { Edge, Feature, Server } from './server.js';
 
-export const defaultPort = 7070;
+const defaultPort = 7070;
 const graceMs = 20_000;
 /** A stop waits no longer for a database that is away. */
 const stopMsMax = 25_000;

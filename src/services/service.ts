@@ -65,3 +65,8 @@ export type Outcome =
   | { type: 'fail'; error: Cause; divisible?: boolean | undefined }
   | Pending
   | Trouble;
+
+/** Local code, or any address: so many calls at once, and nothing learnt from a failure. */
+export function plainService(name: string, concurrency: number): Service {
+  return { name, concurrency, rates: [], care: 'none', outageMs: 0 };
+}

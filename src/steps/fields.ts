@@ -10,6 +10,8 @@ export const template = z.unknown().refine((value) => value !== undefined) as un
 
 export const condition = z.union([z.string(), z.boolean()]);
 
+export const webUrl = z.url({ protocol: /^https?$/ });
+
 export const count = z.int().min(1);
 
 /** Text with a unit, read by `parse`. A bare number is let through the type check so that it gets the same advice. */

@@ -1,6 +1,7 @@
 import { UsageError } from '../../batch/options.js';
 import { kafkaSettings } from '../../brokers/kafka/settings.js';
 import type { Incoming } from '../../brokers/message.js';
+import { unfinishedStatuses } from '../../core/events.js';
 import type { Version } from '../../hub/pipelines.js';
 import type { Environment } from '../../pipeline/services.js';
 import type { Server } from '../../server/server.js';
@@ -60,7 +61,7 @@ function kafkaIn({ KAFKA_BOOTSTRAP_SERVER_HOST: hosts }: Environment) {
 
 async function listen({ hub, brokers }: Server, manager: Manager, current: Version[], topics: Topics, group: string) {
   // A job keeps its version, whose topics the files may no longer name.
-  const inUse = await pipelineIdsOf(hub.database, { dialect, statuses: ['running', 'paused'] });
+  const inUse = await pipelineIdsOf(hub.database, { dialect, statuses: unfinishedStatuses });
   const outputs = [...current, ...(await Promise.all(inUse.map((id) => hub.pipelines.get(id))))].flatMap((version) => {
     const workflow = workflowOf(version);
     return workflow?.type === 'ASYNC' ? workflow.steps.map(({ output }) => output) : [];

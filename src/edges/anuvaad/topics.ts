@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
 import { type Incoming, jsonOf } from '../../brokers/message.js';
 import { overflowLabel } from '../../core/commands/remark.js';
+import { unfinishedStatuses } from '../../core/events.js';
 import type { Message } from '../../engine/message.js';
 import type { Version } from '../../hub/pipelines.js';
 import { allJobs, type Criteria, searchJobs } from '../../hub/search.js';
@@ -78,7 +79,7 @@ export async function interrupt(manager: Manager, message: JsonObject): Promise<
 }
 
 function unfinishedWith(label: string): Criteria {
-  return { tenants, dialect, labels: [{ name: label, values: [''] }], statuses: ['running', 'paused'] };
+  return { tenants, dialect, labels: [{ name: label, values: [''] }], statuses: unfinishedStatuses };
 }
 
 /** By a task's label, the unfinished jobs that own it and had no room for that label. */

@@ -2,8 +2,9 @@ import { getMember, type JsonObject } from '../../value/json.js';
 import type { Scope } from '../../value/scope.js';
 import { asJson, objectOf, type Task, taskDefSchema, unversionedChildOf } from './definition/model.js';
 import { iterationOf, workflowIdOf } from './expression/context.js';
+import { referenceIn } from './ids.js';
 import { policyOf } from './plan/action.js';
-import { isSystemType, type Unit } from './plan/unit.js';
+import { goesByName, isSystemType, type Unit } from './plan/unit.js';
 import { startOf } from './run.js';
 
 /** What a task takes from its definition and its run. It goes with a claim, so a poll reads nothing more. */
@@ -30,7 +31,7 @@ export function aboutTask(unit: Unit, task: Task, scope: Scope, input = scope.gi
   const iteration = iterationOf(unit, scope.index, scope.item);
   const chosen = type === 'DYNAMIC' ? getMember(objectOf(input), task.dynamicTaskNameParam ?? '') : undefined;
   const name = typeof chosen === 'string' ? chosen : task.name;
-  const ownName = ['SIMPLE', 'DYNAMIC', 'USER_DEFINED'].includes(type);
+  const ownName = goesByName(type);
   const taskType = ownName ? name : isSystemType(type) ? type.replace(/^FORK_.*/, 'FORK') : type;
   const taskDefinition = policyOf(unit, task);
   const version = getMember(unit.bound.children, unversionedChildOf(task) ?? '');
@@ -38,7 +39,7 @@ export function aboutTask(unit: Unit, task: Task, scope: Scope, input = scope.gi
   return {
     ...{ workflowInstanceId: workflowIdOf(scope), workflowType: unit.workflow.name },
     ...{ correlationId, workflowPriority: priority, taskType, iteration },
-    referenceTaskName: iteration > 0 ? `${reference}__${iteration}` : reference,
+    referenceTaskName: referenceIn(reference, iteration),
     taskDefName: !ownName && namedByType.includes(taskType) ? taskType : name,
     responseTimeoutSeconds: taskDefinition?.responseTimeoutSeconds ?? 0,
     workflowTask: asJson({ ...task, taskDefinition: taskDefinition ?? { ...noPolicy, name }, subWorkflowParam }),

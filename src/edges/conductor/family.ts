@@ -3,13 +3,14 @@ import type { Sighting } from '../../engine/observer.js';
 import type { Hub } from '../../hub/hub.js';
 import type { Version } from '../../hub/pipelines.js';
 import { Problem } from '../../hub/problem.js';
+import type { Report } from '../../hub/queues.js';
 import type { JobRecord } from '../../hub/reader.js';
 import type { Subscription } from '../../outbox/subscription.js';
 import { messageOf } from '../../value/fault.js';
 import type { Json, JsonObject } from '../../value/json.js';
 import { parse } from '../../value/parse.js';
 import { stringify } from '../../value/stringify.js';
-import { asJson, objectOf } from './definition/model.js';
+import { objectOf } from './definition/model.js';
 import { locateTask, taskIdOf } from './ids.js';
 import { lookup } from './lookup.js';
 import type { Run } from './notices/lookup.js';
@@ -44,9 +45,7 @@ export class Family {
       covers: (program) => unitOf(program as Version) !== undefined,
       format(sighting) {
         const letter = letterOf(sighting);
-        return (
-          letter && [{ type: letter.type, body: stringify(asJson({ ...letter, tenant: sighting.program.tenant })) }]
-        );
+        return letter && [{ type: letter.type, body: stringify({ ...letter, tenant: sighting.program.tenant }) }];
       },
       destination: {
         label: 'the parents and children of workflows',
@@ -79,8 +78,8 @@ export class Family {
     if (refusal) await this.#deliver({ tenant, type: 'givenUp', child, at: Date.now() });
   }
 
-  showProgress({ job, task }: Address, progress: JsonObject, tenants?: string[]) {
-    return this.hub.tell(job, { type: 'progress', to: { task }, progress }, tenants);
+  showProgress({ job, task }: Address, progress: JsonObject) {
+    return this.hub.tell(job, { type: 'progress', to: { task }, progress });
   }
 
   async #revivedChild(tenant: string, { job, task: number }: Address): Promise<string | undefined> {
@@ -93,10 +92,10 @@ export class Family {
     return child && wentOnAfter(child, earlier?.endedAt ?? 0) ? child.job.key : undefined;
   }
 
-  /** In case `startChild` was cut short. Gives whether the task still waits. */
-  async #claimChild({ parentTask, child, tenant }: Letter & { type: 'begun' }): Promise<boolean> {
+  /** Gives whether the parent's task still waited for it. */
+  async #tellParent({ parentTask, tenant }: { parentTask: string; tenant: string }, report: Report): Promise<boolean> {
     const { job = '', task } = (await locateTask(this.hub.roster, parentTask)) ?? {};
-    const { refusal } = await this.showProgress({ job, task: Number(task) }, { subWorkflowId: child }, [tenant]);
+    const { refusal } = await this.hub.tell(job, { ...report, to: { task: Number(task) } }, [tenant]);
     if (refusal?.code === 'unavailable') throw new Error(refusal.message);
     return !refusal;
   }
@@ -104,14 +103,12 @@ export class Family {
   async #deliver(letter: Letter): Promise<void> {
     const { hub } = this;
     if (letter.type === 'ended') {
-      const { job = '', task } = (await locateTask(hub.roster, letter.parentTask)) ?? {};
-      const { refusal } = await hub.tell(job, { type: 'result', to: { task: Number(task) }, verdict: letter.verdict }, [
-        letter.tenant,
-      ]);
-      if (refusal?.code === 'unavailable') throw new Error(refusal.message);
+      await this.#tellParent(letter, { type: 'result', verdict: letter.verdict });
       return;
     }
-    if (letter.type === 'begun' && (await this.#claimChild(letter))) return;
+    // In case `startChild` was cut short.
+    const progress = { subWorkflowId: letter.child };
+    if (letter.type === 'begun' && (await this.#tellParent(letter, { type: 'progress', progress }))) return;
     const child = await hub.reader.read(letter.child, [letter.tenant]);
     if (!child || child.job.end || wentOnAfter(child, letter.at)) return;
     await hub.tell(letter.child, { type: 'cancel', reason: 'Parent workflow no longer waits for it' });

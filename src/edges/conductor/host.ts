@@ -1,12 +1,11 @@
 import type { Hub } from '../../hub/hub.js';
 import type { Environment } from '../../pipeline/services.js';
-import type { Service } from '../../services/service.js';
+import { plainService, type Service } from '../../services/service.js';
 import { parse } from '../../value/parse.js';
 import { stringify } from '../../value/stringify.js';
 import { asJson } from './definition/model.js';
 import { Family } from './family.js';
 import { limitsOf, Metadata } from './metadata.js';
-import { localService } from './plan/action.js';
 import type { Destinations } from './plan/destinations.js';
 import type { Host, StartRequest } from './plan/unit.js';
 import { Polls } from './polls.js';
@@ -46,7 +45,7 @@ export class Conductor {
         const { concurrency = callsAtOnce, rate } = limitsOf(def) ?? {};
         const key = JSON.stringify([tenant, name, concurrency, rate]);
         const rates = rate ? [{ ...rate, of: 'calls' as const }] : [];
-        const service = this.#services.get(key) ?? { ...localService(`${tenant}/${name}`, concurrency), rates };
+        const service = this.#services.get(key) ?? { ...plainService(`${tenant}/${name}`, concurrency), rates };
         this.#services.set(key, service);
         return service;
       },
@@ -69,7 +68,7 @@ export class Conductor {
       ...failed.input,
       ...{ workflowId: job, reason: failed.reasonForIncompletion ?? null, failureStatus: failed.status },
       ...(culprit && { failureTaskId: culprit.taskId }),
-      failedWorkflow: parse(stringify(asJson(failed))),
+      failedWorkflow: parse(stringify(failed)),
     });
     return this.starter.start(tenant, { ...request, input });
   }

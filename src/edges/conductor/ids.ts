@@ -29,3 +29,8 @@ export async function locateTask(roster: Roster, taskId: string): Promise<{ job:
   const task = job && taskWithin(job, taskId);
   return job && task ? { job, task } : undefined;
 }
+
+/** A task's reference as it is shown. Within a loop, iterations count from 1. */
+export function referenceIn(reference: string, iteration: number): string {
+  return iteration > 0 ? `${reference}__${iteration}` : reference;
+}

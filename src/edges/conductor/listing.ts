@@ -1,5 +1,6 @@
 import type { JobRecord, Reader } from '../../hub/reader.js';
 import { numberOf } from './definition/model.js';
+import { referenceIn } from './ids.js';
 import { shownSteps, unitOf } from './plan/unit.js';
 import { type Listed, listedOf, type TaskView } from './view.js';
 
@@ -83,8 +84,8 @@ function withJoinErrors(listed: Listed[]): Listed[] {
   for (const { view } of tolerated.size > 0 ? listed : []) {
     const { joinOn } = view.inputData;
     if (view.taskType !== 'JOIN' || view.status !== 'COMPLETED' || !Array.isArray(joinOn)) continue;
-    const suffix = view.iteration > 0 ? `__${view.iteration}` : '';
-    if (joinOn.some((reference) => tolerated.has(`${reference}${suffix}`))) view.status = 'COMPLETED_WITH_ERRORS';
+    if (joinOn.some((reference) => tolerated.has(referenceIn(`${reference}`, view.iteration))))
+      view.status = 'COMPLETED_WITH_ERRORS';
   }
   return listed;
 }

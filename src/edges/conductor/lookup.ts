@@ -6,7 +6,7 @@ import type { JsonObject } from '../../value/json.js';
 import { aboutTask } from './about.js';
 import { allTasks, objectOf, type Task } from './definition/model.js';
 import { outputOf } from './expression/context.js';
-import { taskIdOf } from './ids.js';
+import { referenceIn, taskIdOf } from './ids.js';
 import { type Lookup, nativeLookup, type ShownTask } from './notices/lookup.js';
 import { taskStatusOf, workflowStatusOf } from './notices/summaries.js';
 import { runOutputOf } from './output.js';
@@ -67,7 +67,7 @@ function namesOf(unit: Unit, { step, index, item }: Stumble) {
   // Outside a loop of its own, a forked task's index is its place in the fork.
   const looped = !forked || within.some(({ loopOver }) => allTasks(loopOver).includes(task));
   const iteration = looped ? (index ?? -1) + 1 : forked.iteration;
-  return { reference: task.taskReferenceName + (iteration > 0 ? `__${iteration}` : ''), name: task.name };
+  return { reference: referenceIn(task.taskReferenceName, iteration), name: task.name };
 }
 
 export function domainOf(queue: string | undefined, taskType: string): string | undefined {

@@ -15,8 +15,6 @@ import { failedRunStatusOf, labels, startOf } from './run.js';
 import { type Listed, listedOf } from './view.js';
 
 export type Tenants = readonly string[] | undefined;
-export type RunView = Awaited<ReturnType<Runs['view']>>;
-
 const settleMsMax = 5000;
 
 /** Reads runs and their tasks. */

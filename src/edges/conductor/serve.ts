@@ -1,12 +1,13 @@
-import { createRequire } from 'node:module';
 import * as z from 'zod';
 import { Problem } from '../../hub/problem.js';
+import { packageVersion } from '../../server/package.js';
 import type { Server } from '../../server/server.js';
 import { type Add, conductorApp } from './api/app.js';
 import { blockingRoutes } from './api/blocking.js';
 import { metadataRoutes } from './api/metadata.js';
+import { steeringRoutes } from './api/steering.js';
 import { workerRoutes } from './api/workers.js';
-import { readRoutes, startRoutes, steeringRoutes } from './api/workflows.js';
+import { readRoutes, startRoutes } from './api/workflows.js';
 import { fields } from './definition/model.js';
 import { read } from './definition/validate.js';
 import type { ConductorSettings } from './edge.js';
@@ -49,7 +50,7 @@ export async function serveConductor(server: Server, settings: ConductorSettings
 }
 
 function serverRoutes(add: Add, { access }: Server): void {
-  add('GET /version', 'anyone', () => createRequire(import.meta.url)('millrace/package.json').version);
+  add('GET /version', 'anyone', packageVersion);
   add('POST /token', 'anyone', async ({ body }) => {
     // The SDKs take this to mean that they need no token.
     if (!access.required) throw new Problem(404, 'unknown', 'this server asks for no token');

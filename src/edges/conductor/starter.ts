@@ -55,7 +55,7 @@ export class Starter {
     const written = {
       name: pipelineNameOf(workflow.name),
       dialect,
-      source: stringify(asJson(unstamped(workflow))),
+      source: stringify(unstamped(workflow)),
       context,
     };
     const register = async () => (await this.hub.pipelines.register(tenant, written, true)).version;

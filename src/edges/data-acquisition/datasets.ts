@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { Problem } from '../../hub/problem.js';
-import type { Caller } from '../../server/access.js';
+import { type Caller, reaches } from '../../server/access.js';
 import { checked } from '../../server/route.js';
 import { sendBlob } from '../../server/routes/blobs.js';
 import { entryFields } from '../../steps/catalog.js';
@@ -14,7 +14,7 @@ import { type Metadata, metadataOf, metadataSchema, recordOf } from './metadata.
 import { scopeOf, translate } from './query.js';
 import { viewOf } from './request.js';
 import { fileIdOf, type Requests } from './requests.js';
-import { belongs, type On, requireMember, writers } from './router.js';
+import { type On, requireMember, writers } from './router.js';
 
 const removalWaitMs = 10_000;
 const formatsMax = 10;
@@ -23,7 +23,7 @@ const formatsMax = 10;
 function choose(found: CatalogRecord[], caller: Caller, preferred?: string): CatalogRecord | undefined {
   return (
     found.find(({ tenant }) => tenant === preferred) ??
-    found.find(({ tenant }) => belongs(caller, tenant)) ??
+    found.find(({ tenant }) => reaches(caller, tenant)) ??
     found.find((record) => record.public) ??
     found[0]
   );

@@ -61,7 +61,7 @@ export const describeDataSet = (server: Pick<Server, 'url'>) =>
     }),
   });
 
-export function formatOf(source: string, { head, mediaType }: Pick<Facts, 'head' | 'mediaType'>): string {
+function formatOf(source: string, { head, mediaType }: Pick<Facts, 'head' | 'mediaType'>): string {
   const extension = extensionOf(URL.parse(source)?.pathname ?? source).toUpperCase();
   if (!['', 'GZ', 'ZIP'].includes(extension)) return renamed.get(extension) ?? extension;
   if (head === undefined) return /^\w+\/([a-z\d]+)$/.exec(mediaType)?.[1]?.toUpperCase() ?? 'BIN';

@@ -1,16 +1,14 @@
 import * as z from 'zod';
 import { topicName } from '../../brokers/kafka/settings.js';
 import type { Edge } from '../../server/server.js';
-import { count, positiveDuration } from '../../steps/fields.js';
-
-const address = z.url({ protocol: /^https?$/ });
+import { count, positiveDuration, webUrl } from '../../steps/fields.js';
 
 const schema = z
   .strictObject({
     http: z
       .strictObject({
-        downloader: address,
-        parser: address,
+        downloader: webUrl,
+        parser: webUrl,
         token: z.string().min(1).optional().describe('Sent to both, which present it to this server in turn'),
       })
       .optional()

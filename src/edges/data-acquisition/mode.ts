@@ -1,4 +1,5 @@
 import { UsageError } from '../../batch/options.js';
+import { unfinishedStatuses } from '../../core/events.js';
 import type { Hub } from '../../hub/hub.js';
 import { allJobs } from '../../hub/search.js';
 import type { Settings } from './edge.js';
@@ -11,7 +12,7 @@ export function modeOf({ http, kafka }: Settings): 'http' | 'kafka' | 'server' {
 /** A job keeps its version, and outside workers are heard only under the setting that names them. */
 export async function refuseToStrand(hub: Hub, dialect: string, settings: Settings): Promise<void> {
   const modes = new Map<number, unknown>();
-  for await (const rows of allJobs(hub, { dialect, statuses: ['running', 'paused'] }, 1000)) {
+  for await (const rows of allJobs(hub, { dialect, statuses: unfinishedStatuses }, 1000)) {
     for (const { pipelineId, key } of rows) {
       if (!modes.has(pipelineId)) modes.set(pipelineId, (await hub.pipelines.definitions.get(pipelineId))?.context);
       const mode = modes.get(pipelineId);

@@ -1,7 +1,8 @@
 import type { FastifyInstance } from 'fastify';
 import * as z from 'zod';
 import { Problem } from '../../hub/problem.js';
-import type { Caller, Role } from '../../server/access.js';
+import { type Caller, reaches } from '../../server/access.js';
+import type { Role } from '../../server/auth.js';
 import { several } from '../../server/parameters.js';
 import type { Call, Route } from '../../server/route.js';
 import type { Server } from '../../server/server.js';
@@ -32,12 +33,8 @@ export function routerOf(server: Server, app: FastifyInstance): On {
   };
 }
 
-export function belongs({ tenants }: Caller, organisation: string): boolean {
-  return tenants?.includes(organisation) ?? true;
-}
-
 export function requireMember(caller: Caller, organisation: string): void {
-  if (!belongs(caller, organisation))
+  if (!reaches(caller, organisation))
     throw new Problem(403, 'tenant', 'the caller does not belong to that organisation');
 }
 

@@ -1,4 +1,4 @@
-import { asProblem } from '../../server/app.js';
+import { refusalFor } from '../../server/refusal.js';
 import type { Server } from '../../server/server.js';
 import { callbackRoutes } from './callbacks.js';
 import { datasetRoutes } from './datasets.js';
@@ -11,9 +11,7 @@ export function serveAcquisition(server: Server, settings: Settings): void {
   const requests = new Requests(server, settings);
   server.app.register(async (app) => {
     app.setErrorHandler((error, _request, reply) => {
-      const { status, message } = asProblem(error, server.log);
-      if (status === 429 || status === 503) reply.header('retry-after', '1');
-      if (status === 401) reply.header('www-authenticate', 'Bearer');
+      const { status, message } = refusalFor(error, reply, server.log);
       return reply.status(status).type('application/json').send({ message, status, timestamp: Date.now() });
     });
     const on = routerOf(server, app);

@@ -2,7 +2,7 @@ import { putMember } from '../../value/json.js';
 import { decode } from './bytes.js';
 import { fieldChanges } from './change-log.js';
 import type { ChangeData, DocumentData, FieldChange, FieldsData, FieldValueData } from './format.js';
-import { isChanged, type Node } from './model/state.js';
+import { isChanged, type Node } from './model/node.js';
 
 /** What a document's edits come to, in the order that workers write. */
 export function netChanges(node: Node): ChangeData[] {

@@ -7,6 +7,8 @@ import { Fault } from '../../value/fault.js';
 import { tooLarge } from '../../value/limits.js';
 import type { DocumentData } from './format.js';
 
+export const noLocalFiles = 'this pipeline may not reach local files';
+
 /** The shared folder, by the variable that stock workers read. */
 export function stockFolder(): string | undefined {
   return process.env.CAF_WORKER_DATASTORE_PATH || undefined;

@@ -1,6 +1,6 @@
 import { basename, extname } from 'node:path';
 import type { LoadOptions, Pipeline } from '../../pipeline/load.js';
-import { DefinitionError, type Mistake } from '../../pipeline/mistakes.js';
+import { DefinitionError, type Mistake, unreadable } from '../../pipeline/mistakes.js';
 import { defaultLimits } from '../../value/limits.js';
 import { ConfFile, type Findings, readConfBytes } from './conf-file.js';
 import { idOf, indexStep } from './elasticsearch.js';
@@ -22,7 +22,7 @@ export async function loadConf(
   { read = readConfBytes, uploadFolders }: Reading = {},
 ): Promise<Pipeline> {
   const bytes = await read(file);
-  if (typeof bytes === 'string') throw new DefinitionError([{ file, line: 1, column: 1, message: bytes }]);
+  if (typeof bytes === 'string') throw unreadable(file, bytes);
   const findings: Findings = { mistakes: [], notices: [] };
   const conf = new ConfFile(file, bytes, env, findings);
   const settings = conf.usable ? await readPipeline(conf, env, findings, read) : undefined;

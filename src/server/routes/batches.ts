@@ -9,11 +9,11 @@ import { Problem } from '../../hub/problem.js';
 import { Batches } from '../../store/batches.js';
 import { storable } from '../../store/sql.js';
 import type { Caller } from '../access.js';
+import { withBody } from '../body.js';
 import * as given from '../parameters.js';
 import * as replies from '../replies.js';
-import { hangUpOf, route } from '../route.js';
+import { hangUpOf, openStream, route } from '../route.js';
 import type { Server } from '../server.js';
-import { openStream, withBody } from '../streams.js';
 
 const linesType = 'application/x-ndjson';
 const formats: Record<string, InputFormat> = { 'text/csv': 'csv', 'text/tab-separated-values': 'tsv' };

@@ -5,11 +5,10 @@ import { Problem } from '../../hub/problem.js';
 import { blobsToFill } from '../../store/blob-owners.js';
 import { type Blobs, type ByteRange, putStream } from '../../store/blobs.js';
 import { Fault } from '../../value/fault.js';
-import { pastLimit } from '../app.js';
+import { pastLimit, withBody } from '../body.js';
 import * as replies from '../replies.js';
 import { route } from '../route.js';
 import type { Server } from '../server.js';
-import { withBody } from '../streams.js';
 
 export const bytesType = 'application/octet-stream';
 /** What a browser shows without running anything of it. All else is a download. */

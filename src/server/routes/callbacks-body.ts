@@ -5,7 +5,7 @@ import { Secrets } from '../../http/secrets.js';
 import type { Awaited } from '../../hub/callbacks.js';
 import { Problem } from '../../hub/problem.js';
 import { getMember, type Json, type JsonObject, putMember } from '../../value/json.js';
-import { readBytes } from '../app.js';
+import { readBytes } from '../body.js';
 
 /** A callback's body as a value: JSON, text, a form's fields or a blob. The callback's own token is taken out. */
 export async function readCallback(

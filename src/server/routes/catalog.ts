@@ -1,11 +1,12 @@
 import * as z from 'zod';
 import { Problem } from '../../hub/problem.js';
+import { timeOf } from '../../hub/views.js';
 import { entryFields } from '../../steps/catalog.js';
 import { Catalog } from '../../store/catalog/catalog.js';
 import type { CatalogRecord } from '../../store/catalog/record.js';
 import { countedMax, offsetMax, searchCatalog, tiersOf, wordsMax } from '../../store/catalog/search.js';
 import { wordsOf } from '../../store/catalog/terms.js';
-import type { Caller } from '../access.js';
+import { type Caller, reaches } from '../access.js';
 import { tenantName } from '../auth.js';
 import { several, wholeNumber } from '../parameters.js';
 import * as replies from '../replies.js';
@@ -58,11 +59,9 @@ export function catalogRoutes(server: Server): void {
   const { database } = server.hub;
   const catalog = new Catalog(database);
   const unknown = () => new Problem(404, 'unknown', 'there is no such record');
-  const owns = ({ tenants }: Caller, tenant: string) => tenants?.includes(tenant) ?? true;
-
   async function find(caller: Caller, id: string, tenant = caller.tenant): Promise<CatalogRecord> {
     const found = await catalog.get(tenant, id);
-    if (found && (found.public || owns(caller, tenant))) return found;
+    if (found && (found.public || reaches(caller, tenant))) return found;
     throw unknown();
   }
 
@@ -79,7 +78,8 @@ export function catalogRoutes(server: Server): void {
       const tiers = q.trim() === '' ? undefined : tiersOf(q);
       const offset = tiers ? (after ?? 0) : 0;
       if (offset > offsetMax) throw new Problem(400, 'invalid', `a search by words goes ${offsetMax} records deep`);
-      const owners = scope === 'own' ? (query.tenant?.filter((each) => owns(caller, each)) ?? tenants) : query.tenant;
+      const owners =
+        scope === 'own' ? (query.tenant?.filter((each) => reaches(caller, each)) ?? tenants) : query.tenant;
       const search = {
         ...{ tenants, owners, tiers, since, until, categories: query.category, formats: query.format, tags: query.tag },
         public: scope === 'public' || scope === 'private' ? scope === 'public' : undefined,
@@ -123,7 +123,7 @@ export function catalogRoutes(server: Server): void {
     replies: { 200: z.object({ id: z.string(), tenant: z.string() }) },
     async handle({ params, query, caller }) {
       const { id, tenant } = await find(caller, params.id, query.tenant);
-      if (!owns(caller, tenant)) throw new Problem(403, 'tenant', "the record is another tenant's");
+      if (!reaches(caller, tenant)) throw new Problem(403, 'tenant', "the record is another tenant's");
       if (!(await catalog.remove(tenant, id))) throw unknown();
       return { id, tenant };
     },
@@ -131,5 +131,5 @@ export function catalogRoutes(server: Server): void {
 }
 
 function shown({ createdAt, updatedAt, ...rest }: CatalogRecord): CatalogReply {
-  return { ...rest, createdAt: new Date(createdAt).toISOString(), updatedAt: new Date(updatedAt).toISOString() };
+  return { ...rest, createdAt: timeOf(createdAt) as string, updatedAt: timeOf(updatedAt) as string };
 }

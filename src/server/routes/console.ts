@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
-import { createRequire } from 'node:module';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
+import { packageFolder } from '../package.js';
 import type { Server } from '../server.js';
 
 const files = {
@@ -29,8 +29,7 @@ const policy = [
 export function consoleRoutes({ app }: Server): void {
   for (const [url, [name, type]] of Object.entries(files)) {
     app.get(url, async (_request, reply) => {
-      const root = dirname(createRequire(import.meta.url).resolve('millrace/package.json'));
-      const bytes = await readFile(join(root, 'dist/console', name));
+      const bytes = await readFile(join(packageFolder(), 'dist/console', name));
       reply.headers({
         'content-type': `${type}; charset=utf-8`,
         'content-security-policy': policy,

@@ -1,27 +1,18 @@
 import type { ServerResponse } from 'node:http';
 import * as z from 'zod';
-import { taskStatuses } from '../../core/transition.js';
 import { Live, type LiveEvent } from '../../hub/live.js';
 import { several, wholeNumber } from '../parameters.js';
-import { jobStatus } from '../replies.js';
-import { route } from '../route.js';
+import { openStream, route } from '../route.js';
 import type { Server } from '../server.js';
-import { openStream } from '../streams.js';
+import { eventTypes } from '../webhooks/settings.js';
 
 const heartbeatMs = 15_000;
 /** A reader that is this far behind is cut off. */
 const unreadBytesMax = 4 * 1024 * 1024;
 
-const types = [
-  'job',
-  'task',
-  ...jobStatus.options.map((status) => `job.${status}`),
-  ...taskStatuses.map((status) => `task.${status}`),
-];
-
 const query = z.strictObject({
   type: several
-    .pipe(z.array(z.enum(types)))
+    .pipe(z.array(z.enum(['job', 'task', ...eventTypes])))
     .optional()
     .describe('job, task, job.<status> or task.<status>'),
   pipeline: several.optional(),

@@ -1,7 +1,7 @@
 import { STATUS_CODES } from 'node:http';
-import { createRequire } from 'node:module';
 import * as z from 'zod';
 import { tenantHeader } from '../access.js';
+import { packageVersion } from '../package.js';
 import { problem } from '../replies.js';
 import { type Route, route } from '../route.js';
 import type { Server } from '../server.js';
@@ -33,7 +33,7 @@ function describe({ routes, config }: Server): object {
   const content = { 'application/problem+json': { schema: convert(problem, 'output', 'problem', schemas) } };
   return {
     openapi: '3.1.0',
-    info: { title: 'Millrace', version: createRequire(import.meta.url)('millrace/package.json').version },
+    info: { title: 'Millrace', version: packageVersion() },
     servers: [{ url: config.url ?? '/' }],
     paths,
     components: {

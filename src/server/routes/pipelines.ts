@@ -4,7 +4,7 @@ import type { Version } from '../../hub/pipelines.js';
 import { timeOf } from '../../hub/views.js';
 import type { VersionSummary } from '../../store/definitions.js';
 import { sql } from '../../store/sql.js';
-import { readText } from '../app.js';
+import { readText } from '../body.js';
 import { compileWritten, registerSource } from '../dialect.js';
 import { findPipeline, versionNumber } from '../parameters.js';
 import * as replies from '../replies.js';

@@ -72,7 +72,7 @@ export function criteriaOf(query: FilterQuery, { tenants }: Pick<Caller, 'tenant
   };
 }
 
-export const jobSummary = z.object({
+const jobSummary = z.object({
   ...jobFields,
   createdAt: z.string(),
   endedAt: z.string().optional(),

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { Services, type ServiceView } from '../../hub/services.js';
+import { timeOf } from '../../hub/views.js';
 import { formatDuration } from '../../value/duration.js';
 import { route } from '../route.js';
 import type { Server } from '../server.js';
@@ -68,7 +69,6 @@ function shown(views: ServiceView[]): z.input<typeof listing> {
 
 function shownService({ name, addresses, pipelines, concurrency, rates, halt, reports }: ServiceView) {
   const sum = (key: 'inFlight' | 'limit' | 'waiting') => reports.reduce((total, report) => total + report[key], 0);
-  const time = (ms: number | undefined) => (ms === undefined ? undefined : new Date(ms).toISOString());
   const pause = halt
     ? { by: 'operator' as const, until: undefined, ...halt }
     : reports.find((each) => each.pause)?.pause;
@@ -80,6 +80,6 @@ function shownService({ name, addresses, pipelines, concurrency, rates, halt, re
     waiting: sum('waiting'),
     waitingFor: reports.find((each) => each.waitingFor)?.waitingFor,
     nodes: reports.length,
-    paused: pause && { by: pause.by, reason: pause.reason, since: time(pause.since), until: time(pause.until) },
+    paused: pause && { by: pause.by, reason: pause.reason, since: timeOf(pause.since), until: timeOf(pause.until) },
   };
 }

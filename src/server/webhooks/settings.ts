@@ -1,12 +1,11 @@
 import * as z from 'zod';
+import { jobStatuses } from '../../core/events.js';
 import { taskStatuses } from '../../core/transition.js';
 import { keyOfSecret } from '../../outbox/signature.js';
 import { isWebUrl, objectionToWebhookHeader } from '../../outbox/webhook.js';
 import { count, positiveDuration } from '../../steps/fields.js';
 import { defaultTenant } from '../../store/journal.js';
 import { fetchSettings } from '../fetching.js';
-
-const jobStatuses = ['running', 'paused', 'completed', 'dropped', 'failed', 'cancelled'];
 
 export const eventTypes = [
   ...jobStatuses.map((status) => `job.${status}`),

@@ -1,7 +1,8 @@
 import type { FastifyRequest } from 'fastify';
 import type { Labels } from '../../../core/events.js';
 import { Problem } from '../../../hub/problem.js';
-import { type Access, covers, type Role } from '../../../server/access.js';
+import { type Access, covers } from '../../../server/access.js';
+import type { Role } from '../../../server/auth.js';
 import { defaultTenant } from '../../../store/journal.js';
 import type { AnuvaadSettings } from '../edge.js';
 import type { Sender } from '../manager.js';

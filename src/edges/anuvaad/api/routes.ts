@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { Problem } from '../../../hub/problem.js';
-import { asProblem } from '../../../server/app.js';
+import { refusalFor } from '../../../server/refusal.js';
 import type { Server } from '../../../server/server.js';
 import { Fault } from '../../../value/fault.js';
 import type { Json, JsonObject } from '../../../value/json.js';
@@ -37,8 +37,7 @@ export function addRoutes(app: FastifyInstance, { server, settings, manager, num
         .status(400)
         .send({ errorID: randomUUID(), code, message, timeStamp: Date.now(), errorType: 'core-error' });
     }
-    const { status, message } = asProblem(error, server.log);
-    if (status === 429 || status === 503) reply.header('retry-after', '1');
+    const { status, message } = refusalFor(error, reply, server.log);
     return reply.status(keptStatuses.includes(status) ? status : 400).send({ status: 'FAILED', message });
   });
 

@@ -1,6 +1,6 @@
 import { RE2JS } from 're2js';
 import * as z from 'zod';
-import type { JobStatus, Labels } from '../../../core/events.js';
+import { jobStatuses, type Labels, unfinishedStatuses } from '../../../core/events.js';
 import { Problem } from '../../../hub/problem.js';
 import { allJobs, type Criteria, searchJobs } from '../../../hub/search.js';
 import { messageOf } from '../../../value/fault.js';
@@ -84,8 +84,7 @@ function criteriaOf(asked: Query, { reach, userID, orgID }: Caller): Criteria {
   } else if (currentStatus) labels.push({ name: 'currentStatus', values: currentStatus });
   return {
     ...{ tenants, dialect, externalIds: jobIDs, labels, withoutLabels },
-    statuses:
-      statuses && (Object.keys(statusNames) as JobStatus[]).filter((each) => statuses.includes(statusNames[each])),
+    statuses: statuses && jobStatuses.filter((each) => statuses.includes(statusNames[each])),
     created: span ? { from: span.startTimeStamp ?? undefined, to: span.endTimeStamp ?? undefined } : undefined,
   };
 }
@@ -115,7 +114,7 @@ async function matching({ hub }: Manager, criteria: Criteria, source: string): P
 /** The ASYNC jobs under way in the caller's organisation. */
 export async function activeDocs({ hub }: Manager, caller: Caller) {
   const data = [];
-  for await (const rows of allJobs(hub, { tenants, dialect, statuses: ['running', 'paused'] }, scanPage)) {
+  for await (const rows of allJobs(hub, { tenants, dialect, statuses: unfinishedStatuses }, scanPage)) {
     for (const row of rows) {
       const labels = parse(row.labels ?? '{}') as Labels;
       const workflow = workflowOf(await hub.pipelines.get(row.pipelineId));

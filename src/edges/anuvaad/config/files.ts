@@ -1,9 +1,10 @@
 import { resolve } from 'node:path';
 import * as z from 'zod';
 import { readText } from '../../../pipeline/load.js';
-import { DefinitionError } from '../../../pipeline/mistakes.js';
+import { DefinitionError, unreadable } from '../../../pipeline/mistakes.js';
 import { Source } from '../../../pipeline/source.js';
 import { validate } from '../../../pipeline/validate.js';
+import { webUrl } from '../../../steps/fields.js';
 import { messageOf } from '../../../value/fault.js';
 import { isObject, type JsonObject } from '../../../value/json.js';
 import { getPath, type Path } from '../../../value/path.js';
@@ -14,7 +15,7 @@ const lenient = { uniqueKeys: false };
 
 const name = z.string().regex(/^[^\p{Cc}]{1,150}$/u, 'must be a name of 1 to 150 characters');
 const topic = z.union([name, z.array(z.object({ topic: name })).min(1)]);
-const uri = z.url({ protocol: /^https?$/ }).refine((text) => !URL.parse(text)?.password, 'must hold no password');
+const uri = webUrl.refine((text) => !URL.parse(text)?.password, 'must hold no password');
 const tool = z.object({
   name,
   'kafka-input': topic.optional(),
@@ -62,7 +63,7 @@ export async function openSource(place: string, folder = '.'): Promise<Source> {
     text = await response.text();
   } catch (error) {
     const reason = messageOf((error as Error).cause ?? error).replaceAll(place, file);
-    throw new DefinitionError([{ file, line: 1, column: 1, message: `cannot download it (${reason})` }]);
+    throw unreadable(file, `cannot download it (${reason})`);
   }
   return new Source(file, text, lenient);
 }

@@ -4,7 +4,7 @@ import { Endpoint } from '../../../http/endpoint.js';
 import { failureOfConnection } from '../../../http/failures.js';
 import { readValue, unpack } from '../../../http/replies.js';
 import { Secrets } from '../../../http/secrets.js';
-import type { Outcome } from '../../../services/service.js';
+import { type Outcome, plainService } from '../../../services/service.js';
 import { describeRequest, type Request } from '../../../steps/http/request.js';
 import { excerpt } from '../../../value/excerpt.js';
 import { Fault } from '../../../value/fault.js';
@@ -22,10 +22,12 @@ export function httpWork(label: string, step: HttpStep, isLast: boolean, envelop
   const { tool, attempts, timeoutMs = timeoutDefaultMs } = step;
   const url = new URL(step.uri);
   const secrets = new Secrets();
-  const endpoint = new Endpoint(
-    { name: url.origin, concurrency: Number.POSITIVE_INFINITY, rates: [], care: 'none', outageMs: 0 },
-    { urls: [url], declared: true, secrets, followRedirects: false },
-  );
+  const endpoint = new Endpoint(plainService(url.origin, Number.POSITIVE_INFINITY), {
+    urls: [url],
+    declared: true,
+    secrets,
+    followRedirects: false,
+  });
   /** Unless its attempts are set, only a request that never arrived is made again. */
   const failure = (why: string, arrived: boolean, result?: Json): Outcome => {
     const error = { code: 'ERROR_FROM_TOOL', message: `Error from the tool: ${tool} | Cause: ${excerpt(why)}` };

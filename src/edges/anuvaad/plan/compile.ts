@@ -2,6 +2,7 @@ import type { Brokers } from '../../../brokers/brokers.js';
 import { defaultRetry, type Node, type RetryPolicy } from '../../../core/plan.js';
 import type { Work } from '../../../engine/action.js';
 import type { Pipeline } from '../../../pipeline/load.js';
+import { pipelineOf } from '../../../pipeline/written.js';
 import { brokerNode } from '../../../steps/broker/action.js';
 import type { Written } from '../../../store/definitions.js';
 import { Fault } from '../../../value/fault.js';
@@ -33,19 +34,11 @@ export const rejections: Written = { name: 'anuvaad-rejected', dialect, source: 
 export const workflowIn = ({ source }: Written) => parse(source) as unknown as Workflow | null;
 
 export function compileWorkflow(written: Written, brokers: Brokers): Pipeline {
-  const { name, source } = written;
   const workflow = workflowIn(written);
   const steps = workflow ? stepsOf(workflow, brokers) : [{ kind: 'set' as const, id: 'validate', value: reject }];
   const yields = (scope: Scope) =>
     steps.map(({ id }) => outputOf(scope, id)).findLast((output) => output !== undefined) ?? null;
-  return {
-    name,
-    plan: { name, steps, yields, timeoutMs: workflow?.deadlineMs, documentBytesMax: defaultLimits.documentBytes },
-    limits: defaultLimits,
-    definition: { name, dialect, source },
-    identity: source,
-    files: [],
-  };
+  return pipelineOf(written, { steps, yields, timeoutMs: workflow?.deadlineMs });
 }
 
 function reject({ input }: Scope): never {

@@ -1,7 +1,8 @@
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { Problem } from '../../../hub/problem.js';
-import type { Caller, Role } from '../../../server/access.js';
-import { asProblem } from '../../../server/app.js';
+import type { Caller } from '../../../server/access.js';
+import type { Role } from '../../../server/auth.js';
+import { refusalFor } from '../../../server/refusal.js';
 import type { Server } from '../../../server/server.js';
 import type { Json } from '../../../value/json.js';
 import { Invalid } from '../definition/validate.js';
@@ -36,7 +37,7 @@ export function conductorApp(scope: FastifyInstance, { access, log }: Server): A
     throw new Problem(known ? 405 : 404, 'unknown', `there is no ${method} ${path}`);
   });
   scope.setErrorHandler((error, _request, reply) => {
-    const { status, message } = asProblem(error, log);
+    const { status, message } = refusalFor(error, reply, log);
     const invalid = error instanceof Invalid;
     return reply.status(status).send({
       ...{ status, message: invalid ? `Validation failed: ${message}` : message, instance: 'millrace' },

@@ -6,6 +6,7 @@ import { hangUpOf } from '../../../server/route.js';
 import { objectOf, payload } from '../definition/model.js';
 import { read } from '../definition/validate.js';
 import type { Conductor } from '../host.js';
+import { referenceIn } from '../ids.js';
 import { endOfWait } from '../plan/wait.js';
 import { type Listed, openStatuses } from '../view.js';
 import type { Add, Call } from './app.js';
@@ -24,7 +25,7 @@ type Found = { run: JobRecord; listed: Listed };
 const isOpen = ({ view }: Listed) => openStatuses.includes(view.status);
 const isOpenWait = (listed: Listed) => listed.view.taskType === 'WAIT' && isOpen(listed);
 const isCalled = ({ view }: Listed, reference: string) =>
-  view.referenceTaskName === reference || view.referenceTaskName === `${reference}__${view.iteration}`;
+  view.referenceTaskName === reference || view.referenceTaskName === referenceIn(reference, view.iteration);
 
 /** The first such task of a run or, failing that, of its live children. */
 async function find(

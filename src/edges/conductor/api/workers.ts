@@ -2,7 +2,7 @@ import * as z from 'zod';
 import type { Claim } from '../../../engine/message.js';
 import { Problem, problemOf } from '../../../hub/problem.js';
 import type { Report } from '../../../hub/queues.js';
-import { readText } from '../../../server/app.js';
+import { readText } from '../../../server/body.js';
 import { hangUpOf } from '../../../server/route.js';
 import { isObject, type JsonObject } from '../../../value/json.js';
 import { isName } from '../../../value/name.js';

@@ -29,9 +29,7 @@ export const seconds = z.preprocess((value) => {
   return number === undefined ? value : Math.min(number, 2 ** 31 - 1);
 }, whole());
 
-export const name = z
-  .string()
-  .refine((text) => text.length <= 180 && isName(text), 'must be 1 to 180 printable characters');
+const name = z.string().refine((text) => text.length <= 180 && isName(text), 'must be 1 to 180 printable characters');
 
 export const taskDefSchema = fields({
   name,

@@ -138,7 +138,7 @@ function* mistakesOf(task: Task, before: Task | undefined, after: Task | undefin
   }
 }
 
-export function isFork(task: Task | undefined): boolean {
+function isFork(task: Task | undefined): boolean {
   return task?.type === 'FORK_JOIN' || task?.type === 'FORK_JOIN_DYNAMIC';
 }
 

@@ -2,7 +2,7 @@ import type { Environment } from '../../../pipeline/services.js';
 import { getMember, isObject, type Json, type JsonObject, putMember } from '../../../value/json.js';
 import type { Scope, Trace } from '../../../value/scope.js';
 import { numberOf, objectOf, type Task } from '../definition/model.js';
-import { taskIdOf } from '../ids.js';
+import { referenceIn, taskIdOf } from '../ids.js';
 import { forkedId, isSystemType, type Unit } from '../plan/unit.js';
 import { failedTaskStatusOf, forkedOf, startOf } from '../run.js';
 import type { Root } from './path.js';
@@ -104,7 +104,7 @@ function taskOf(unit: Unit, scope: Scope, task: Task, trace: Readonly<Trace>, br
     taskId: taskIdOf(jobOf(scope), trace.task),
     taskType: isSystemType(type) ? type : name,
     taskDefName: name,
-    referenceTaskName: trace.index === undefined ? taskReferenceName : `${taskReferenceName}__${trace.index + 1}`,
+    referenceTaskName: referenceIn(taskReferenceName, (trace.index ?? -1) + 1),
     ...{ retryCount: trace.retries, pollCount: trace.claims, iteration, callbackAfterSeconds: 0 },
     scheduledTime: trace.scheduledAt,
     startTime: trace.startedAt ?? (isSystemType(type) ? trace.scheduledAt : 0),

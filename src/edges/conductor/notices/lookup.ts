@@ -5,6 +5,7 @@ import type { Work } from '../../../engine/action.js';
 import type { Version } from '../../../hub/pipelines.js';
 import { copiesOf, requestOf } from '../../../hub/views.js';
 import { isObject, type Json, type JsonObject } from '../../../value/json.js';
+import { referenceIn } from '../ids.js';
 
 /** A job as a summary needs it. A `JobRecord` is one. */
 export interface Run {
@@ -97,7 +98,7 @@ export const nativeLookup: Lookup = {
     const writtenType = typeOf(node);
     const type = writtenType === 'SIMPLE' ? step : writtenType.replace(/^FORK_.*/, 'FORK');
     return {
-      reference: index === undefined ? step : `${step}__${index + 1}`,
+      reference: referenceIn(step, (index ?? -1) + 1),
       name: type === 'FORK' || type === 'SWITCH' ? type : step,
       type,
       writtenType,

@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { isWebUrl, objectionToWebhookHeader } from '../../../outbox/webhook.js';
-import { DefinitionError, type Mistake } from '../../../pipeline/mistakes.js';
+import { DefinitionError, type Mistake, unreadable } from '../../../pipeline/mistakes.js';
 import type { Environment } from '../../../pipeline/services.js';
 import { messageOf } from '../../../value/fault.js';
 import { taskTokens, workflowTokens } from './format.js';
@@ -63,13 +63,12 @@ export async function readNoticeSettings(
 }
 
 async function readProperties(file: string): Promise<Property[]> {
-  const refuse = (message: string) => new DefinitionError([{ file, line: 1, column: 1, message }]);
   const bytes = await readFile(file).catch((error) => {
-    throw refuse(`cannot read the properties (${messageOf(error)})`);
+    throw unreadable(file, `cannot read the properties (${messageOf(error)})`);
   });
   // Not strictly, as such files are often Latin-1, which does no harm in a comment or in another's property.
   const text = new TextDecoder().decode(bytes);
-  if (text.includes('\0')) throw refuse('this is not UTF-8 text; save the file as UTF-8');
+  if (text.includes('\0')) throw unreadable(file, 'this is not UTF-8 text; save the file as UTF-8');
   return parseProperties(text);
 }
 

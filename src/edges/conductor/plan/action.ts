@@ -4,7 +4,7 @@ import { isTimeout } from '../../../core/fold-attempt.js';
 import type { ActionNode, Awaiting } from '../../../core/plan.js';
 import type { Call, Work } from '../../../engine/action.js';
 import { Problem } from '../../../hub/problem.js';
-import type { Outcome, Service } from '../../../services/service.js';
+import { type Outcome, plainService, type Service } from '../../../services/service.js';
 import { Fault, messageOf } from '../../../value/fault.js';
 import type { JsonObject } from '../../../value/json.js';
 import type { Scope, Trace } from '../../../value/scope.js';
@@ -20,16 +20,17 @@ const defaults = taskDefSchema.parse({ name: 'defaults' });
 const secondsMax = 2 ** 31 - 1;
 const storeTriesMax = 5;
 
-export function localService(name: string, concurrency: number): Service {
-  return { name, concurrency, rates: [], care: 'none', outageMs: 0 };
-}
+const local = plainService('conductor', 256);
 
-const local = localService('conductor', 256);
-
-export function workOf(label: string, perform: Perform, service = local): Work {
+function workOf(label: string, perform: Perform, service = local): Work {
   const action = { prepare: ({ given }: Scope) => objectOf(given), send: perform };
   const never = Number.POSITIVE_INFINITY;
   return { label, action, service, timeoutMs: never, pendingTimeoutMs: never, cacheMs: 0, reusable: false };
+}
+
+/** A step that is no task of Conductor's, and has one attempt. */
+export function ownActionOf(id: string, perform: Perform): ActionNode<Work> {
+  return { kind: 'action', id, work: workOf(id, patient(perform)), retry: { attempts: 1, delayMs: 0, maxDelayMs: 0 } };
 }
 
 export function policyOf(unit: Unit, task: Task): TaskDef | undefined {

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
-import { getMember, isObject, type Json, type JsonObject } from '../../../value/json.js';
+import { getMember, isObject, type Json } from '../../../value/json.js';
 import type { Scope } from '../../../value/scope.js';
 import { fields, numberOf, objectOf, payload, type Task, whole } from '../definition/model.js';
 import { read } from '../definition/validate.js';
@@ -8,9 +8,9 @@ import { jobOf, rootOf, workflowIdOf } from '../expression/context.js';
 import { resolve } from '../expression/template.js';
 import { taskIdOf } from '../ids.js';
 import { startOf } from '../run.js';
-import { actionOf, addressOf, patient, workOf } from './action.js';
+import { actionOf, addressOf, ownActionOf, patient } from './action.js';
 import { inputOf } from './input.js';
-import { failureId, type Given, idOf, type StartRequest, type Steps, type Unit } from './unit.js';
+import { failureId, type Given, idOf, type Perform, type StartRequest, type Steps, type Unit } from './unit.js';
 
 // The tasks that start other runs. Each of those is a job of its own, to be found, paused and retried like any other.
 
@@ -101,19 +101,18 @@ export function failureSteps({ workflow, host }: Unit): Steps | undefined {
   if (!written?.trim()) return undefined;
   const [, key] = /^\$workflow\.input\.(.+)/.exec(written) ?? [];
   const nameOf = ({ input }: Scope): Json => (key ? (getMember(startOf(input).input, key) ?? null) : written);
-  const perform = patient(async ({ name }: JsonObject, { scope, key: onceAs }) => {
+  const perform: Perform = async ({ name }, { scope, key: onceAs }) => {
     const request = { ...inheriting(readStart({ name, version }), scope), onceAs, depth: depthBelow(scope) };
     return {
       type: 'output',
       result: { 'conductor.failure_workflow': await host.startAfterFailure(jobOf(scope), request) },
     };
-  });
+  };
   return [
     {
-      ...{ kind: 'action' as const, id: failureId, work: workOf(failureId, perform) },
+      ...ownActionOf(failureId, perform),
       when: (scope) => Boolean(nameOf(scope)),
       given: (scope) => ({ name: nameOf(scope) }),
-      retry: { attempts: 1, delayMs: 0, maxDelayMs: 0 },
     },
   ];
 }

@@ -1,3 +1,4 @@
+import { plainService } from '../../../services/service.js';
 import { Fault } from '../../../value/fault.js';
 import { getMember, type JsonObject } from '../../../value/json.js';
 import type { Task } from '../definition/model.js';
@@ -5,10 +6,10 @@ import { scriptEvaluators } from '../definition/validate.js';
 import { runJq } from '../expression/jq.js';
 import { runScript } from '../expression/script.js';
 import { codes } from '../run.js';
-import { actionOf, failure, localService } from './action.js';
+import { actionOf, failure } from './action.js';
 import type { Perform, Steps, Unit } from './unit.js';
 
-const jq = localService('jq', 2);
+const jq = plainService('jq', 2);
 
 const inline: Perform = async (input, { scope, signal }) => {
   const { evaluatorType = 'javascript' } = input;

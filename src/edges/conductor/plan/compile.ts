@@ -1,6 +1,6 @@
 import type { Pipeline } from '../../../pipeline/load.js';
+import { pipelineOf } from '../../../pipeline/written.js';
 import type { Written } from '../../../store/definitions.js';
-import { defaultLimits } from '../../../value/limits.js';
 import { parse } from '../../../value/parse.js';
 import { allTasks, type Task } from '../definition/model.js';
 import { readWorkflow } from '../definition/validate.js';
@@ -8,7 +8,8 @@ import { runOutputOf } from '../output.js';
 import { failureSteps, startWorkflowSteps, subWorkflowSteps } from './children.js';
 import { codeSteps } from './code.js';
 import { exclusiveJoinSteps, noopSteps, switchSteps, terminateSteps, variableSteps } from './control.js';
-import { dynamicForkSteps, forkSteps } from './fork.js';
+import { dynamicForkSteps } from './dynamic-fork.js';
+import { forkSteps } from './fork.js';
 import { loopSteps } from './loop.js';
 import { outwardSteps } from './outward.js';
 import { type Bound, type CompileList, type Host, idOf, type Steps, type Unit, units } from './unit.js';
@@ -51,26 +52,18 @@ const compileList: CompileList = (unit, tasks) =>
     ];
   });
 
-export function compileWorkflow({ name, dialect, source, context }: Written, host: Host): Pipeline {
+export function compileWorkflow(written: Written, host: Host): Pipeline {
+  const { source, context } = written;
   const workflow = readWorkflow(parse(source));
   const tasks = new Map(allTasks(workflow.tasks).map((task) => [task.taskReferenceName, task]));
   const unit: Unit = { host, workflow, bound: context as unknown as Bound, tasks, joins: [] };
   const { timeoutPolicy, timeoutSeconds } = workflow;
-  const pipeline: Pipeline = {
-    name,
-    plan: {
-      name,
-      steps: compileList(unit, workflow.tasks),
-      yields: (scope) => runOutputOf(unit, scope, 'COMPLETED'),
-      onFailure: failureSteps(unit),
-      timeoutMs: timeoutPolicy === 'TIME_OUT_WF' && timeoutSeconds > 0 ? timeoutSeconds * 1000 : undefined,
-      documentBytesMax: defaultLimits.documentBytes,
-    },
-    limits: defaultLimits,
-    definition: { name, dialect, source },
-    identity: source,
-    files: [],
-  };
+  const pipeline = pipelineOf(written, {
+    steps: compileList(unit, workflow.tasks),
+    yields: (scope) => runOutputOf(unit, scope, 'COMPLETED'),
+    onFailure: failureSteps(unit),
+    timeoutMs: timeoutPolicy === 'TIME_OUT_WF' && timeoutSeconds > 0 ? timeoutSeconds * 1000 : undefined,
+  });
   units.set(pipeline, unit);
   return pipeline;
 }

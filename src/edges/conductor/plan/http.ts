@@ -7,6 +7,7 @@ import { exchange, type Headers, type WireReply } from '../../../http/exchange.j
 import { failureOfConnection } from '../../../http/failures.js';
 import { readValue, unpack } from '../../../http/replies.js';
 import type { Outcome } from '../../../services/service.js';
+import { webUrl } from '../../../steps/fields.js';
 import { excerpt } from '../../../value/excerpt.js';
 import { Fault } from '../../../value/fault.js';
 import { isObject, type Json, type JsonObject } from '../../../value/json.js';
@@ -21,7 +22,7 @@ const redirectsMax = 10;
 const managed = /^(?:host|content-length|connection|transfer-encoding|keep-alive|upgrade|expect)$/;
 
 const requestSchema = fields({
-  uri: z.url({ protocol: /^https?$/ }),
+  uri: webUrl,
   method: z
     .string()
     .toUpperCase()

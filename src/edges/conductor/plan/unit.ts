@@ -86,6 +86,11 @@ const systemTypes = new Set(
    INLINE LAMBDA JSON_JQ_TRANSFORM SET_VARIABLE TERMINATE NOOP KAFKA_PUBLISH`.split(/\s+/),
 );
 
+/** Such a task is known by its name, and any other by its type. */
+export function goesByName(type: string): boolean {
+  return ['SIMPLE', 'DYNAMIC', 'USER_DEFINED'].includes(type);
+}
+
 export function isSystemType(type: string): boolean {
   return systemTypes.has(type);
 }

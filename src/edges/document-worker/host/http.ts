@@ -1,3 +1,4 @@
+import { hangUpOf } from '../../../server/route.js';
 import { messageOf } from '../../../value/fault.js';
 import { defaultLimits } from '../../../value/limits.js';
 import { stringify } from '../../../value/stringify.js';
@@ -24,10 +25,8 @@ export async function serveHttp(
   app.addContentTypeParser('application/json', { parseAs: 'buffer' }, (_request, body, done) => done(null, body));
   app.get('/healthz', () => 'ok');
   app.post<{ Body: Buffer | undefined }>('/*', async (request, reply) => {
-    const gone = new AbortController();
-    reply.raw.on('close', () => reply.raw.writableFinished || gone.abort());
     try {
-      const answered = await answer(request.body ?? Buffer.of(), { signal: gone.signal });
+      const answered = await answer(request.body ?? Buffer.of(), { signal: hangUpOf(reply) });
       if (answered.status !== 'RESULT_SUCCESS')
         return reply.code(answered.status === 'INVALID_TASK' ? 400 : 422).send(answered.text);
       const { response, queue } = answered;

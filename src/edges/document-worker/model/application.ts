@@ -1,5 +1,7 @@
 import type { CustomData, FieldValueData, ScriptData } from '../format.js';
 import { Collection } from './collections.js';
+import type { Document } from './document.js';
+import type { Node } from './node.js';
 import type { ScriptEntry, TaskState } from './state.js';
 import type { Task } from './task.js';
 
@@ -90,6 +92,20 @@ export abstract class Parts<Element> extends Collection<Element> {
 
   getApplication(): Application {
     return this.session.application;
+  }
+}
+
+/** Those that belong to one document. */
+export abstract class DocumentParts<Element> extends Parts<Element> {
+  constructor(
+    session: Session,
+    protected readonly node: Node,
+  ) {
+    super(session);
+  }
+
+  getDocument(): Document {
+    return this.session.task.documentOf(this.node);
   }
 }
 

@@ -1,9 +1,9 @@
 import { type FailureData, isEmptyFailure } from '../format.js';
-import { optionalText, Part, Parts, type Session } from './application.js';
+import { DocumentParts, optionalText, Part, type Session } from './application.js';
 import { checkIndex } from './collections.js';
 import { describeError } from './errors.js';
 import { Field, Fields } from './fields.js';
-import { hasChanges, isChanged, type Node } from './state.js';
+import { hasChanges, isChanged, type Node } from './node.js';
 import type { Task } from './task.js';
 
 /** A change log nests three levels for each, and must stay within the nesting limit of JSON. */
@@ -93,36 +93,25 @@ export class Subdocument extends Document {
 }
 
 /** Live. Deleted children are not counted or indexed. */
-export class Subdocuments extends Parts<Subdocument> {
-  readonly #node: Node;
-
-  constructor(session: Session, node: Node) {
-    super(session);
-    this.#node = node;
-  }
-
+export class Subdocuments extends DocumentParts<Subdocument> {
   *[Symbol.iterator](): Iterator<Subdocument> {
-    for (const child of this.#node.children) if (!child.deleted) yield this.#view(child);
+    for (const child of this.node.children) if (!child.deleted) yield this.#view(child);
   }
 
   size(): number {
-    return this.#node.childCount;
+    return this.node.childCount;
   }
 
   get(index: number): Subdocument {
-    return this.#view(this.#node.childAt(checkIndex(index, this.size())));
+    return this.#view(this.node.childAt(checkIndex(index, this.size())));
   }
 
   add(reference?: string | null): Subdocument {
     let depth = 0;
-    for (let above: Node | undefined = this.#node; above; above = above.parent) depth++;
+    for (let above: Node | undefined = this.node; above; above = above.parent) depth++;
     if (depth > depthMax) throw new RangeError(`A subdocument cannot be added more than ${depthMax} levels deep`);
-    this.session.state.edit({ op: 'addChild', node: this.#node.id, value: optionalText(reference) });
-    return this.#view(this.#node.children.at(-1) as Node);
-  }
-
-  getDocument(): Document {
-    return this.session.task.documentOf(this.#node);
+    this.session.state.edit({ op: 'addChild', node: this.node.id, value: optionalText(reference) });
+    return this.#view(this.node.children.at(-1) as Node);
   }
 
   #view(child: Node): Subdocument {
@@ -130,24 +119,17 @@ export class Subdocuments extends Parts<Subdocument> {
   }
 }
 
-export class Failures extends Parts<Failure> {
-  readonly #node: Node;
-
-  constructor(session: Session, node: Node) {
-    super(session);
-    this.#node = node;
-  }
-
+export class Failures extends DocumentParts<Failure> {
   /** A snapshot. */
   [Symbol.iterator](): Iterator<Failure> {
-    return this.#node
+    return this.node
       .allFailures()
       .map((data) => new Failure(this.session, this.getDocument(), data))
       .values();
   }
 
   size(): number {
-    const { base, failures } = this.#node;
+    const { base, failures } = this.node;
     return (failures?.cleared ? 0 : (base.failures?.length ?? 0)) + (failures?.added.length ?? 0);
   }
 
@@ -157,23 +139,19 @@ export class Failures extends Parts<Failure> {
     if (id !== null && id !== undefined) value.failureId = String(id);
     if (message !== null && message !== undefined) value.failureMessage = String(message);
     if (error !== null && error !== undefined) value.failureStack = describeError(error).stack;
-    if (!isEmptyFailure(value)) this.session.state.edit({ op: 'addFailure', node: this.#node.id, value });
+    if (!isEmptyFailure(value)) this.session.state.edit({ op: 'addFailure', node: this.node.id, value });
   }
 
   clear(): void {
-    this.session.state.edit({ op: 'clearFailures', node: this.#node.id });
+    this.session.state.edit({ op: 'clearFailures', node: this.node.id });
   }
 
   reset(): void {
-    this.session.state.edit({ op: 'resetFailures', node: this.#node.id });
+    this.session.state.edit({ op: 'resetFailures', node: this.node.id });
   }
 
   isChanged(): boolean {
-    return isChanged(this.#node.failures);
-  }
-
-  getDocument(): Document {
-    return this.session.task.documentOf(this.#node);
+    return isChanged(this.node.failures);
   }
 }
 

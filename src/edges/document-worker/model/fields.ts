@@ -1,43 +1,32 @@
 import { type FieldValueData, valuesOf } from '../format.js';
-import { type Application, Part, Parts, type Session } from './application.js';
+import { type Application, DocumentParts, Part, type Session } from './application.js';
 import { List, listOf } from './collections.js';
 import type { Document } from './document.js';
 import { isErrorLike } from './errors.js';
-import { isChanged, type Node } from './state.js';
+import { isChanged, type Node } from './node.js';
 
 /** Bytes are stored as base64, an error as its message, null as empty text, and anything else as its text. */
 export type FieldInput = string | Uint8Array | number | bigint | boolean | Error | null;
 
-export class Fields extends Parts<Field> {
-  readonly #node: Node;
-
-  constructor(session: Session, node: Node) {
-    super(session);
-    this.#node = node;
-  }
-
+export class Fields extends DocumentParts<Field> {
   /** A snapshot, which includes the empty fields that were merely asked for. */
   [Symbol.iterator](): Iterator<Field> {
-    return this.#node
+    return this.node
       .fieldNames()
       .map((name) => this.get(name))
       .values();
   }
 
   size(): number {
-    return this.#node.fieldNames().length;
+    return this.node.fieldNames().length;
   }
 
   get(name: string): Field {
-    return new Field(this.session, this.#node, String(name));
+    return new Field(this.session, this.node, String(name));
   }
 
   reset(): void {
-    this.session.state.edit({ op: 'resetFields', node: this.#node.id });
-  }
-
-  getDocument(): Document {
-    return this.session.task.documentOf(this.#node);
+    this.session.state.edit({ op: 'resetFields', node: this.node.id });
   }
 }
 

@@ -1,7 +1,8 @@
 import { Application, optionalText, Part, type Platform, type Session, type Setting } from './application.js';
 import { Document, Subdocument } from './document.js';
+import type { Node } from './node.js';
 import { Scripts } from './scripts.js';
-import type { Node, TaskState } from './state.js';
+import type { TaskState } from './state.js';
 
 export class Task {
   readonly #session: Session;

@@ -2,6 +2,7 @@ import { ask } from '../../../http/ask.js';
 import { basicAuthorization, Endpoint } from '../../../http/endpoint.js';
 import type { AddressGuard } from '../../../http/guard.js';
 import { Secrets } from '../../../http/secrets.js';
+import { plainService } from '../../../services/service.js';
 import type { Pins } from '../../../store/pins.js';
 import { messageOf } from '../../../value/fault.js';
 import { TransientError } from '../worker.js';
@@ -13,10 +14,11 @@ const fetchMsMax = 30_000;
 /** Fetches scripts and keeps them, so that the documents of a run meet the same text. */
 export class ScriptUrls {
   readonly #kept = new Map<string, { bytes: Promise<Buffer>; until: number }>();
-  readonly #endpoint = new Endpoint(
-    { name: 'scripts', concurrency: keptMax, rates: [], care: 'none', outageMs: 0 },
-    { urls: [], declared: false, secrets: new Secrets() },
-  );
+  readonly #endpoint = new Endpoint(plainService('scripts', keptMax), {
+    urls: [],
+    declared: false,
+    secrets: new Secrets(),
+  });
 
   /**
    * @param trusted URLs that the operator wrote. All others must pass the guard.

@@ -1,5 +1,6 @@
 import { describeError, type ErrorData } from '../../model/errors.js';
-import { type ScriptEntry, type TaskState, walk } from '../../model/state.js';
+import { walk } from '../../model/node.js';
+import type { ScriptEntry, TaskState } from '../../model/state.js';
 import type { Task } from '../../model/task.js';
 import { RuntimeException } from './java.js';
 import type { EventName, ScriptScope } from './scope.js';
