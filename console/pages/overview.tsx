@@ -48,7 +48,9 @@ function Service({ service }: { service: ServiceListing['services'][number] }) {
   const why = paused
     ? [pauses[paused.by], until, paused.by !== 'retryAfter' && paused.reason].filter(Boolean).join(' · ')
     : waiting > 0 && waitingFor && `Calls wait for ${waitingFor}`;
-  const limits = rates.map(({ limit, per, of }) => `${number(limit)} ${of} per ${per.replace(/^1(?=[a-z])/, '')}`);
+  const limits = rates.map(
+    ({ limit, per, of }) => `${number(limit)} ${of} per ${per.replace(/^1m$/, 'min').replace(/^1(?=[a-z]+$)/, '')}`,
+  );
   const [tone, state] = paused
     ? paused.by === 'outage'
       ? ['failed', 'down']

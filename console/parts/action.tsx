@@ -16,7 +16,7 @@ interface ActionProps {
   refusal?: string | undefined;
   tone?: 'primary' | 'danger';
   /** Asked first. With `json`, the user may edit the value that `run` gets. */
-  ask?: { title: string; text: ReactNode; json?: string };
+  ask?: { title: string; text: ReactNode; about?: ReactNode; json?: string };
   /** Gives what to tell the user. */
   run(value: Json): Promise<string | undefined>;
 }
@@ -47,6 +47,7 @@ export function Action({ label, needs, refusal, tone, ask, run }: ActionProps) {
               mutate((new FormData(event.currentTarget).get('json') as string | null) ?? 'null');
             }}
           >
+            {ask.about}
             <p>{ask.text}</p>
             {ask.json && <textarea name="json" aria-label="JSON" rows={6} spellCheck={false} defaultValue={ask.json} />}
             {error && <p className="banner failed">{sentence(error.message)}</p>}

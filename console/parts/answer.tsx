@@ -1,5 +1,7 @@
-import { path, post } from '../api.js';
+import { type DocumentReply, path, post, useApi } from '../api.js';
 import { Action } from './action.js';
+import { Loaded } from './basics.js';
+import { Value } from './value.js';
 
 /** Only the pipeline knows what an answer means, so the user sees the value before it is sent. */
 export function Answer({ job, signal }: { job: string; signal: string }) {
@@ -9,8 +11,18 @@ export function Answer({ job, signal }: { job: string; signal: string }) {
       key={label}
       label={label}
       needs="submit"
-      ask={{ title: `Send the signal ${signal}`, text, json: `{ "approved": ${label === 'Approve'} }` }}
+      ask={{
+        title: `Send the signal ${signal}`,
+        about: <Awaiting job={job} />,
+        text,
+        json: `{ "approved": ${label === 'Approve'} }`,
+      }}
       run={(body) => post(path`jobs/${job}/signals/${signal}`, body).then(() => `Sent ${signal}.`)}
     />
   ));
+}
+
+function Awaiting({ job }: { job: string }) {
+  const content = useApi<DocumentReply>(path`jobs/${job}/document`, { everyMs: false });
+  return <Loaded from={content}>{({ document }) => <Value of={document} />}</Loaded>;
 }

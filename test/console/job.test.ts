@@ -52,7 +52,7 @@ describeInBrowser("a job's page", () => {
   test('says why a job waits, and pauses, cancels, retries and approves it', async () => {
     const server = await startServer();
     await server.register('gate', { steps: [{ id: 'ask', wait: { signal: 'go' }, into: 'answer' }] });
-    const { id } = await server.submit('gate');
+    const { id } = await server.submit('gate', { text: 'Can I get a refund?' });
     const page = await visit(server, `jobs/${id}`);
     const main = textOf(page.locator('main'));
     await main.toContain('Waiting for a signal at ask');
@@ -64,6 +64,7 @@ describeInBrowser("a job's page", () => {
 
     await button(page, 'Approve').click();
     const dialog = page.getByRole('dialog');
+    await textOf(dialog).toContain('Can I get a refund?');
     await dialog.getByRole('textbox').fill('{"by": ');
     await button(dialog, 'Approve').click();
     await textOf(dialog.locator('.banner')).toContain('JSON');
