@@ -1,3 +1,4 @@
+import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { compileNative } from '../../src/expression/native/evaluator.js';
 import { findReads } from '../../src/expression/reads.js';
@@ -7,7 +8,6 @@ import { splitTemplate } from '../../src/expression/syntax.js';
 import { Fault } from '../../src/value/fault.js';
 import { parse } from '../../src/value/parse.js';
 import { stringify } from '../../src/value/stringify.js';
-import { fc, runs } from '../support/fuzz.js';
 import { scopeOf } from './helpers.js';
 
 const limits = { timeMs: 30_000, memoryBytes: 1e8, documentBytes: 1e6 };
@@ -115,22 +115,73 @@ function observe(evaluate) {
   }
 }
 
-test('whatever is evaluated natively, the sandbox evaluates alike', () => {
+/** Gives how many evaluations were native, and so could be compared. */
+function compareRoutes(expressions, documentsOf, numRuns) {
   let compared = 0;
-  const property = fc.property(expression, fc.array(document, { minLength: 5, maxLength: 5 }), (text, documents) => {
-    const [code] = splitTemplate(`\${${text}}`, []);
-    const native = compileNative(code, limits);
-    const program = new SandboxProgram(code, findReads(code, []), '');
-    for (const doc of documents) {
-      const scope = scopeOf(doc, { item: doc.any, index: 1 });
-      const expected = observe(() => native(scope));
-      if (!expected) continue;
-      compared++;
-      expect(observe(() => program.result(runBlocking(program.request(scope, limits)), limits))).toEqual(expected);
-    }
+  const property = fc.property(
+    expressions,
+    fc.array(documentsOf, { minLength: 5, maxLength: 5 }),
+    (text, documents) => {
+      const [code] = splitTemplate(`\${${text}}`, []);
+      const native = compileNative(code, limits);
+      const program = new SandboxProgram(code, findReads(code, []), '');
+      for (const doc of documents) {
+        const scope = scopeOf(doc, { item: doc.any, index: 1 });
+        const expected = observe(() => native(scope));
+        if (!expected) continue;
+        compared++;
+        expect(observe(() => program.result(runBlocking(program.request(scope, limits)), limits))).toEqual(expected);
+      }
+    },
+  );
+  fc.assert(property, { numRuns, seed: 1 });
+  return compared;
+}
+
+test('whatever is evaluated natively, the sandbox evaluates alike', () => {
+  expect(compareRoutes(expression, document, 2000)).toBeGreaterThan(4000);
+});
+
+test('so it does regular expressions', () => {
+  const { pattern } = fc.letrec((tie) => {
+    const character = words(String.raw`a B é ß ſ k . \s \S \w \W \d \. \n [a-c] [^a\s] [\]é] \u00e9 \p{L} \P{Lu} [^]`);
+    const term = fc.oneof(
+      { maxDepth: 2 },
+      {
+        arbitrary: format((a, b) => a + b, character, fc.constantFrom('', '', '*', '+', '?', '+?', '{2}', '{1,2}')),
+        weight: 4,
+      },
+      words(String.raw`^ $ \b \B`),
+      format((open, inner) => `${open}${inner})`, words('( (?: (?= (?! (?<= (?<!'), tie('pattern')),
+      format((inner) => `(${inner})?`, tie('pattern')),
+    );
+    const sequence = fc.array(term, { minLength: 1, maxLength: 3 }).map((terms) => terms.join(''));
+    return { pattern: fc.array(sequence, { minLength: 1, maxLength: 2 }).map((each) => each.join('|')) };
   });
-  fc.assert(property, runs(2000));
-  expect(compared).toBeGreaterThan(4000);
+  const literal = format(
+    (source, flags) => `/${source}/${flags}`,
+    pattern,
+    fc.constantFrom('', ...'g gi gu gm s iu'.split(' ')),
+  );
+  const use = words(
+    "#.test(doc.text) doc.text.search(#) doc.text.split(#) doc.text.split(#,2) doc.text.match(#) doc.text.match(#)?.[1] doc.text.replace(#,'<$1$&$$>') doc.text.replaceAll(#,'')",
+  );
+  const text = fc.string({ unit: fc.constantFrom(...'aabAB éÉßſ\u212a1.]\n😀'), maxLength: 12 });
+  const expressions = format((call, regex) => call.replace('#', () => regex), use, literal);
+  expect(compareRoutes(expressions, fc.record({ text }), 1000)).toBeGreaterThan(2000);
+});
+
+test.each([
+  ['/(a+)+$/', 'aab'],
+  ['/(?:a|a){30}b/', 'a'],
+  [String.raw`/(a*)\1b/`, 'a'],
+  ['/a*a*a*a*a*a*b/', 'a'.repeat(200)],
+  ['/A*A*A*A*A*A*b/i', 'a'.repeat(200)],
+  [`/${'(a|a)'.repeat(40)}b/`, 'a'.repeat(40)],
+  [String.raw`/\s+$/`, `${' '.repeat(100_000)}a`],
+])('%s is left to the sandbox where it might take long', (literal, text) => {
+  const [code] = splitTemplate(`\${${literal}.test(doc.text)}`, []);
+  expect(compileNative(code, limits)(scopeOf({ text }))).toBeUndefined();
 });
 
 test.each([
@@ -140,6 +191,8 @@ test.each([
   "doc.text.split(' ').filter(Boolean).join('-')",
   'JSON.parse(JSON.stringify(doc.list))[0]',
   'doc.id === 9007199254740993',
+  String.raw`doc.text.replace(/\s+/g, ' ').split(/(?<=[.!?])\s+/)`,
+  String.raw`/^(en|fr)$/i.test(doc.lang) && doc.text.match(/(\w+) (\w+)/)?.[2]`,
 ])('%s needs no sandbox', (text) => {
   const doc = { id: parse('9007199254740993'), lang: 'fr', text: 'a b', list: [{ score: 1 }] };
   const [code] = splitTemplate(`\${${text}}`, []);

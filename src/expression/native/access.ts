@@ -4,6 +4,7 @@ import { descendants, staticKey, staticPath } from '../tree.js';
 import { type Context, compileList, compileNode } from './compile.js';
 import { bail, type Evaluate, elementWork, type Frame, isContainer, primitive, spend, text } from './frame.js';
 import { builtins, type Callback, findMethod, iterators } from './library.js';
+import { findRegexMethod, findRegexTest, regexOf } from './regex.js';
 
 /** Passed along a chain from the `?.` that cut it short. */
 const cutShort = Symbol('cut short');
@@ -32,7 +33,8 @@ export function compileMember(node: MemberExpression, context: Context): Evaluat
   }
   const root = staticPath(node)?.[0];
   const fromScope = root !== undefined && !context.locals.includes(root as string);
-  return onObjectOf(node, context, (value) => readMember(value, key, fromScope));
+  const within = typeof key === 'number' ? { ...context, indexed: node.object } : context;
+  return onObjectOf(node, within, (value) => readMember(value, key, fromScope));
 }
 
 export function compileCall(node: CallExpression, context: Context): Evaluate {
@@ -54,8 +56,9 @@ export function compileCall(node: CallExpression, context: Context): Evaluate {
       Array.isArray(list) ? iterate(list, callback(frame)) : bail(),
     );
   }
-  const method = findMethod(name);
-  const args = compileList(node.arguments, context);
+  const takesRegex = regexOf(node.arguments[0]) !== undefined;
+  const method = takesRegex ? findRegexMethod(name, node, context.indexed === node) : findMethod(name);
+  const args = compileList(node.arguments.slice(takesRegex ? 1 : 0), context);
   return onObjectOf(callee, context, (receiver, frame) => method(frame, receiver, args(frame)));
 }
 
@@ -87,6 +90,8 @@ function readMember(value: unknown, key: string | number, fromScope: boolean): u
 }
 
 function findBuiltin(node: AnyNode, context: Context) {
+  if (node.type === 'MemberExpression' && regexOf(node.object) && staticKey(node) === 'test')
+    return findRegexTest(node.object);
   const path = staticPath(node);
   if (!path || context.locals.includes(path[0] as string)) return undefined;
   return builtins.get(path.join('.'));

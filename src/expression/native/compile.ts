@@ -12,6 +12,8 @@ export interface Context {
   code: Code;
   /** The names of the enclosing arrow functions' parameters, in the order of their slots in the frame. */
   locals: readonly string[];
+  /** A node of whose value only one element is read. */
+  indexed?: AnyNode;
 }
 
 /** Turns a syntax tree into a closure, or bails if it holds anything that is not evaluated natively. */
