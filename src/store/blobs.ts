@@ -62,12 +62,27 @@ export interface Spooled {
   size: number;
 }
 
+/** Up to this size, a scratch file would be most of the cost of a blob. */
+const unspooledBytesMax = 256 * 1024;
+
 /** Stores bytes of any length in little memory. If `chunks` throws, nothing is kept. */
 export async function putStream(
   blobs: Blobs,
   chunks: AsyncIterable<Uint8Array>,
 ): Promise<{ key: string; size: number }> {
-  const { path, key, size } = await spool(blobs, chunks);
+  const source = chunks[Symbol.asyncIterator]();
+  const head: Uint8Array[] = [];
+  for (let size = 0; size <= unspooledBytesMax; ) {
+    const { done, value } = await source.next();
+    if (done) return { key: await blobs.put(Buffer.concat(head)), size };
+    head.push(value);
+    size += value.length;
+  }
+  async function* all() {
+    yield* head;
+    yield* { [Symbol.asyncIterator]: () => source };
+  }
+  const { path, key, size } = await spool(blobs, all());
   try {
     await blobs.putFile(path, key);
   } finally {

@@ -4,11 +4,14 @@ import { mkdir, open, rename, rm, stat, utimes, writeFile } from 'node:fs/promis
 import { join } from 'node:path';
 import { Fault } from '../value/fault.js';
 import { type BlobStore, isBlobKey, type OpenBlob, scratchPath, sweepFolder } from './blobs.js';
+import { gathered } from './gather.js';
 
 /** Blobs as files in one folder, each named by the SHA-256 of its bytes. */
 export class FileBlobs implements BlobStore {
   /** On the same file system, so that a finished file moves in by its name alone. */
   readonly scratch: string;
+  /** Blobs that arrive together share a sync of the folder. */
+  readonly #syncName = gathered(() => sync(this.folder, 'r').then(() => new Map<string, never>()));
 
   constructor(private readonly folder: string) {
     this.scratch = join(folder, 'partial');
@@ -23,8 +26,8 @@ export class FileBlobs implements BlobStore {
     const key = hash('sha256', bytes);
     const partial = await scratchPath(this);
     try {
-      await writeFile(partial, bytes, { mode: 0o600 });
-      await this.putFile(partial, key);
+      await writeFile(partial, bytes, { mode: 0o600, flush: true });
+      await this.#moveIn(partial, key);
     } catch (error) {
       await rm(partial, { force: true });
       throw error;
@@ -36,9 +39,13 @@ export class FileBlobs implements BlobStore {
     const now = new Date();
     await utimes(path, now, now);
     await sync(path, 'r+');
+    await this.#moveIn(path, key);
+  }
+
+  async #moveIn(path: string, key: string): Promise<void> {
     await rename(path, join(this.folder, key));
     // The name must be on disk before a journal refers to it. Windows cannot open a folder, and needs no such sync.
-    if (process.platform !== 'win32') await sync(this.folder, 'r');
+    if (process.platform !== 'win32') await this.#syncName(key);
   }
 
   async open(key: string): Promise<OpenBlob> {
