@@ -1,4 +1,3 @@
-import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { compileNative } from '../../src/expression/native/evaluator.js';
 import { findReads } from '../../src/expression/reads.js';
@@ -8,6 +7,7 @@ import { splitTemplate } from '../../src/expression/syntax.js';
 import { Fault } from '../../src/value/fault.js';
 import { parse } from '../../src/value/parse.js';
 import { stringify } from '../../src/value/stringify.js';
+import { fc, runs } from '../support/fuzz.js';
 import { scopeOf } from './helpers.js';
 
 const limits = { timeMs: 30_000, memoryBytes: 1e8, documentBytes: 1e6 };
@@ -134,7 +134,7 @@ function compareRoutes(expressions, documentsOf, numRuns) {
       }
     },
   );
-  fc.assert(property, { numRuns, seed: 1 });
+  fc.assert(property, runs(numRuns));
   return compared;
 }
 

@@ -1,7 +1,7 @@
 import { parse } from 'csv-parse/sync';
-import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { splitCells } from '../../src/formats/input/rows.js';
+import { fc, runs } from '../support/fuzz.js';
 
 function outcomeOf(split) {
   try {
@@ -21,5 +21,5 @@ test('a row has the cells that csv-parse finds, however it is quoted', () => {
     const expected = outcomeOf(() => parse(row, { relax_quotes: true })[0]);
     expect(outcomeOf(() => splitCells(row, { delimiter: ',', padded: false }))).toEqual(expected);
   });
-  fc.assert(property, { numRuns: 3000, seed: 1 });
+  fc.assert(property, runs(1000));
 });

@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { divide } from '../../src/steps/chunk/divide.js';
-import { fc, runs } from '../support/fuzz.js';
 import { Graphemes } from '../../src/steps/chunk/graphemes.js';
 import { Pace } from '../../src/steps/chunk/pace.js';
+import { fc, runs } from '../support/fuzz.js';
 
 const texts = async (text, options) => (await divide(text, options)).map((chunk) => chunk.text);
 const graphemesOf = (text) => [...new Intl.Segmenter('en', { granularity: 'grapheme' }).segment(text)];
@@ -177,7 +177,7 @@ describe('on long texts', () => {
 test('graphemes are those of the whole text, in whatever order they are asked about', async () => {
   const piece = fc.constantFrom(...'a ©।कषि्\u0301\u0600\u200d\u1100\u1161가\u11a8ำ👩🏽🇩\ud800');
   const run = fc.tuple(piece, fc.constantFrom(1, 1, 1, 2, 3, 70)).map(([each, times]) => each.repeat(times));
-  const texts = fc.array(run, { minLength: 1, maxLength: 30, size: 'max' }).map((runs) => runs.join(''));
+  const texts = fc.array(run, { minLength: 1, maxLength: 30, size: 'max' }).map((parts) => parts.join(''));
   const property = fc.asyncProperty(texts, fc.array(fc.nat(), { minLength: 30 }), async (text, numbers) => {
     const boundaries = [...graphemesOf(text).map(({ index }) => index), text.length];
     const graphemes = await Graphemes.of(text, new Pace());
@@ -186,5 +186,5 @@ test('graphemes are those of the whole text, in whatever order they are asked ab
       offsets.map((offset) => [boundaries.findLast((at) => at <= offset), boundaries.find((at) => at >= offset)]),
     );
   });
-  await fc.assert(property, { numRuns: 300, seed: 1 });
+  await fc.assert(property, runs(300));
 });
