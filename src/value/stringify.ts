@@ -5,7 +5,7 @@ const markedNumber = new RegExp(`"${numberMark}([^"]*)"`, 'g');
 const needsEscaping = /["\\\0-\x1f\ud800-\udfff]/;
 
 const longTextMin = 256;
-/** Past this many members, the native printer is the faster. */
+/** Past this many members, the native printer is the faster, but for exact numbers. */
 const shortListMax = 16;
 const rememberedMax = 2048;
 const rememberedLengthMax = 12 * 1024 * 1024;
@@ -25,7 +25,8 @@ export function stringify(value: Json | object): string {
   if (typeof value !== 'object' || value === null)
     return typeof value === 'number' && !Number.isFinite(value) ? 'null' : `${value}`;
   if (Array.isArray(value)) {
-    if (value.length > shortListMax) return stringifyNatively(value);
+    if (value.length > shortListMax && !value.some((each) => each instanceof ExactNumber))
+      return stringifyNatively(value);
     let text = '[';
     for (let index = 0; index < value.length; index++)
       text += (index === 0 ? '' : ',') + stringify(value[index] ?? null);
