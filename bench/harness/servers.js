@@ -18,7 +18,6 @@ export async function withServer(name, use, whenMissing = (error) => Promise.rej
   }
 }
 
-export const withKafka = (measure) =>
-  withServer('kafka', measure, (error) => [
-    skipped('Kafka', `${error.message.split('\n')[0]} Try this scenario alone.`),
-  ]);
+/** As `withServer`, for a scenario that is skipped if its server cannot be had. */
+export const figuresWith = (name, measure) =>
+  withServer(name, measure, (error) => [skipped(name, `${error.message.split('\n')[0]} Try this scenario alone.`)]);

@@ -1,6 +1,6 @@
 import { atLeast, figure, progress, quantity, skipped } from '../harness/report.js';
 import { withScratch } from '../harness/scratch.js';
-import { withKafka } from '../harness/servers.js';
+import { figuresWith } from '../harness/servers.js';
 import { median } from '../harness/statistics.js';
 import { python, withRig } from '../workload/anuvaad/rig.js';
 import { runTrial } from '../workload/anuvaad/trial.js';
@@ -13,7 +13,7 @@ export function run({ scaled, folder, rounds }) {
   } catch {
     return [skipped('kafka-python', 'it could not be installed. Try this scenario alone.')];
   }
-  return withKafka(async (address) => {
+  return figuresWith('kafka', async (address) => {
     const count = scaled(10_000);
     // This warms the broker too.
     const tally = await runTrial({ address, folder }, count);

@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { fileURLToPath } from 'node:url';
-import { addressVariable, startServer, stopAtExit, stopServer } from '../../scripts/services/servers.js';
 import { endedBadly } from '../harness/children.js';
 import { startMeasuredNode } from '../harness/measure.js';
 import { runMillrace } from '../harness/millrace.js';
-import { figure, quantity, skipped } from '../harness/report.js';
+import { figure, quantity } from '../harness/report.js';
 import { withScratch } from '../harness/scratch.js';
+import { figuresWith } from '../harness/servers.js';
 import { documentOf } from '../workload/documents.js';
 import { writeInput } from '../workload/input.js';
 
@@ -19,16 +19,8 @@ const chunked = (count) => (id) => ({
   chunks: Array.from({ length: count }, (_, position) => documentOf(id * chunksEach + position)),
 });
 
-export async function run({ scaled, folder }) {
-  let url = process.env[addressVariable('opensearch')];
-  let server;
-  try {
-    server = url ? undefined : await startServer('opensearch', { onSpawn: stopAtExit });
-    url ??= server.url;
-  } catch (error) {
-    return [skipped('OpenSearch', `${error.message.split('\n')[0]} Try this scenario alone.`)];
-  }
-  try {
+export function run({ scaled, folder }) {
+  return figuresWith('opensearch', async (url) => {
     const count = scaled(2500);
     const records = count * chunksEach;
     const documents = { url, records, input: await writeInput(folder, records) };
@@ -43,9 +35,7 @@ export async function run({ scaled, folder }) {
       return [figure('chunks: half rewritten, half removed', records / seconds, 'records/s')];
     };
     return [...figures, ...(await compare('chunks', chunks, shorten))];
-  } finally {
-    if (server) await stopServer(server);
-  }
+  });
 }
 
 async function compare(label, work, afterwards = async (_name) => []) {

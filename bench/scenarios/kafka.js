@@ -9,7 +9,7 @@ import { startMeasuredNode } from '../harness/measure.js';
 import { main } from '../harness/millrace.js';
 import { atLeast, figure, quantity } from '../harness/report.js';
 import { withScratch } from '../harness/scratch.js';
-import { withKafka } from '../harness/servers.js';
+import { figuresWith } from '../harness/servers.js';
 import { waitUntil } from '../harness/wait.js';
 import { documentOf } from '../workload/documents.js';
 
@@ -18,7 +18,7 @@ export const title = 'documents of 1 KB from a topic, through request and reply,
 const relayProgram = fileURLToPath(new URL('../peers/programs/kafka-relay.js', import.meta.url));
 
 export function run({ scaled }) {
-  return withKafka(async (address) => {
+  return figuresWith('kafka', async (address) => {
     const count = scaled(50_000);
     // The broker's compiler needs warming, or the first to run would lose.
     await measure(address, count, startRelay);
