@@ -1,7 +1,7 @@
-import { execFileSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { selfSigned } from './certificate.js';
 import { installFromMaven } from './maven.js';
 import { freePorts } from './ports.js';
 
@@ -13,14 +13,7 @@ const scram = ['SCRAM-SHA-256', 'SCRAM-SHA-512'];
 export const install = () =>
   installFromMaven('kafka', version, [`org.apache.kafka:kafka_2.13:${version}`, 'org.slf4j:slf4j-simple:1.7.36']);
 
-function selfSigned(folder) {
-  const [key, cert] = ['key.pem', 'cert.pem'].map((name) => join(folder, name));
-  const request = 'req -x509 -newkey rsa:2048 -nodes -days 30 -subj /CN=kafka -addext subjectAltName=IP:127.0.0.1';
-  execFileSync('openssl', [...request.split(' '), '-keyout', key, '-out', cert], { stdio: 'pipe' });
-  return { key: readFileSync(key, 'utf8'), cert: readFileSync(cert, 'utf8') };
-}
-
-function settingsFor(folder, addresses, { key, cert }) {
+function settingsFor(folder, addresses, { key, cert }, controller) {
   const listeners = Object.keys(protocols).map((name) => `${name.toUpperCase()}://${addresses[name]}`);
   const logins = ['sasl', 'secure'].flatMap((listener) => [
     [
@@ -33,13 +26,13 @@ function settingsFor(folder, addresses, { key, cert }) {
     ]),
   ]);
   return {
-    'process.roles': 'broker,controller',
-    'node.id': 1,
+    'process.roles': controller ? 'broker' : 'broker,controller',
+    'node.id': controller ? 2 : 1,
     'log.dirs': join(folder, 'data'),
-    'controller.quorum.voters': `1@${addresses.controller}`,
+    'controller.quorum.voters': `1@${controller ?? addresses.controller}`,
     'controller.listener.names': 'CONTROLLER',
     'inter.broker.listener.name': 'PLAIN',
-    listeners: [...listeners, `CONTROLLER://${addresses.controller}`],
+    listeners: controller ? listeners : [...listeners, `CONTROLLER://${addresses.controller}`],
     'advertised.listeners': listeners,
     'listener.security.protocol.map': Object.entries({ ...protocols, controller: 'PLAINTEXT' }).map(
       ([name, protocol]) => `${name.toUpperCase()}:${protocol}`,
@@ -60,6 +53,7 @@ function settingsFor(folder, addresses, { key, cert }) {
     'transaction.state.log.num.partitions': 1,
     'transaction.state.log.replication.factor': 1,
     'transaction.state.log.min.isr': 1,
+    'broker.heartbeat.interval.ms': 500,
     'group.initial.rebalance.delay.ms': 0,
     'log.cleaner.dedupe.buffer.size': 8 << 20,
     'log.index.size.max.bytes': 1 << 20,
@@ -68,14 +62,15 @@ function settingsFor(folder, addresses, { key, cert }) {
 
 /**
  * Beside the plain listener there are three, whose addresses are in `details`: `tls`, which wants `cert` and `key` from
- * the client too, `sasl`, and `secure` for SASL over TLS. `cert` is also the authority to trust.
+ * the client too, `sasl`, and `secure` for SASL over TLS. `cert` is also the authority to trust. With `beside`, the
+ * `details` of a running one, it is a second broker of that cluster.
  */
-export async function configure(prefix, folder) {
+export async function configure(prefix, folder, { beside } = {}) {
   const ports = await freePorts(...Object.keys(protocols), 'controller');
   const addresses = Object.fromEntries(Object.entries(ports).map(([name, port]) => [name, `127.0.0.1:${port}`]));
-  const identity = selfSigned(folder);
+  const { key, cert } = selfSigned(folder);
   const file = join(folder, 'server.properties');
-  const lines = Object.entries(settingsFor(folder, addresses, identity)).map(
+  const lines = Object.entries(settingsFor(folder, addresses, { key, cert }, beside?.controller)).map(
     ([name, value]) => `${name}=${String(value).replaceAll('\n', '\\n')}\n`,
   );
   writeFileSync(file, lines.join(''));
@@ -93,12 +88,12 @@ export async function configure(prefix, folder) {
     join(prefix, 'libs', '*'),
   ];
   const users = scram.map((mechanism) => `--add-scram=${mechanism}=[name=${username},password=${password}]`);
-  const cluster = `--cluster-id=${randomBytes(16).toString('base64url')}`;
-  const { plain, tls, sasl, secure } = addresses;
+  const cluster = beside?.cluster ?? randomBytes(16).toString('base64url');
+  const { plain, ...others } = addresses;
   return {
     url: plain,
-    details: { tls, sasl, secure, username, password, ...identity },
-    prepare: [...java, 'kafka.tools.StorageTool', 'format', '--config', file, cluster, ...users],
+    details: { ...others, cluster, username, password, key, cert },
+    prepare: [...java, 'kafka.tools.StorageTool', 'format', '--config', file, `--cluster-id=${cluster}`, ...users],
     run: [...java, 'kafka.Kafka', file],
   };
 }

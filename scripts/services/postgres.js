@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { selfSigned } from './certificate.js';
 import { installFromConda, installFromCondaAt } from './conda.js';
 import { freePorts } from './ports.js';
 
@@ -13,8 +14,12 @@ export const copy = (_prefix, to) => installFromCondaAt(to, ...release);
 export async function configure(prefix, folder) {
   const { port } = await freePorts('port');
   const data = join(folder, 'data');
+  const { files } = selfSigned(folder);
   const settings = {
     port,
+    ssl: 'on',
+    ssl_cert_file: files.cert,
+    ssl_key_file: files.key,
     listen_addresses: '127.0.0.1',
     unix_socket_directories: '',
     max_connections: 400,
@@ -23,6 +28,7 @@ export async function configure(prefix, folder) {
   };
   return {
     url: `postgres://postgres@127.0.0.1:${port}/postgres`,
+    details: { data, certFile: files.cert },
     prepare: [join(prefix, 'bin', 'initdb'), '-D', data, '-Upostgres', '-Atrust', '-EUTF8', '--locale=C', '--no-sync'],
     run: [
       join(prefix, 'bin', 'postgres'),
@@ -35,4 +41,4 @@ export async function configure(prefix, folder) {
   };
 }
 
-export const isReady = (_server, output) => output.includes('ready to accept connections');
+export const isReady = (_server, output) => /ready to accept (?:read-only )?connections/.test(output);

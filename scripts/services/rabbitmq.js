@@ -1,17 +1,31 @@
 import { writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
+import { selfSigned, signedBy } from './certificate.js';
 import { installFromConda } from './conda.js';
 import { freePorts } from './ports.js';
 
 export const install = () => installFromConda('rabbitmq-server', '4.2.5');
 
+/** `details.secure` is the URL of a TLS listener under the authority `ca`, which wants `cert` and `key` of a client. */
 export async function configure(prefix, folder) {
-  const ports = await freePorts('amqp', 'distribution', 'epmd');
+  const ports = await freePorts('amqp', 'amqps', 'distribution', 'epmd');
   const config = join(folder, 'rabbitmq.conf');
-  writeFileSync(config, `listeners.tcp.1 = 127.0.0.1:${ports.amqp}\n`);
+  const own = selfSigned(folder);
+  const [{ files }, { key, cert }] = [own, signedBy(own, folder)];
+  const settings = [
+    `listeners.tcp.1 = 127.0.0.1:${ports.amqp}`,
+    `listeners.ssl.1 = 127.0.0.1:${ports.amqps}`,
+    `ssl_options.certfile = ${files.cert}`,
+    `ssl_options.keyfile = ${files.key}`,
+    `ssl_options.cacertfile = ${files.cert}`,
+    'ssl_options.verify = verify_peer',
+    'ssl_options.fail_if_no_peer_cert = true',
+  ];
+  writeFileSync(config, `${settings.join('\n')}\n`);
   const programs = [join(prefix, 'lib', 'rabbitmq', 'sbin'), join(prefix, 'lib', 'erlang', 'bin')];
   return {
     url: `amqp://guest:guest@127.0.0.1:${ports.amqp}`,
+    details: { secure: `amqps://guest:guest@127.0.0.1:${ports.amqps}`, ca: own.cert, key, cert },
     // Left to itself, Erlang starts a port mapper that listens everywhere and outlives the server.
     run: ['sh', '-c', 'epmd & rabbitmq-server; exit', folder],
     env: {
@@ -29,6 +43,8 @@ export async function configure(prefix, folder) {
       RABBITMQ_MNESIA_BASE: join(folder, 'data'),
       RABBITMQ_LOG_BASE: join(folder, 'logs'),
       RABBITMQ_LOGS: '-',
+      // How often a consumer's timeout is looked at. By default that is once a minute.
+      RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS: '-rabbit channel_tick_interval 1000',
     },
   };
 }

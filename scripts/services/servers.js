@@ -14,8 +14,8 @@ import * as s3 from './s3.js';
 /**
  * A server's module exports:
  * - `install()`, which gives the installation's folder, and `copy(prefix, to)` if a plain copy of that would not run;
- * - `configure(prefix, folder)`, which writes its settings and gives its `url` and the command to `run`. That must name
- *   `folder`, which tells the process from a later one with the same id. It may also give `env`, a command to `prepare`
+ * - `configure(prefix, folder, own)`, which writes its settings and gives its `url` and the command to `run`. That must
+ *   name `folder`, which tells the process from a later one with the same id. It may also give `env`, a command to `prepare`
  *   the folder, a `killSignal`, `details` for tests, and the `litter` that the server leaves outside its folder;
  * - `isReady(server, output)`, which until then gives false or an error.
  */
@@ -30,9 +30,9 @@ export const installServer = (name) => modules[name].install();
 
 /**
  * Starts an empty server that outlives this process, and gives an object with its `url` and `details`. `onSpawn` gets
- * that object before the long wait.
+ * that object before the long wait. Other options are the server's `own`.
  */
-export async function startServer(name, { onSpawn = (_server) => {} } = {}) {
+export async function startServer(name, { onSpawn = (_server) => {}, ...own } = {}) {
   const installed = installServer(name);
   const account = serverAccount();
   const scratch = mkdtempSync(join(tmpdir(), `millrace-${name}-`));
@@ -43,7 +43,7 @@ export async function startServer(name, { onSpawn = (_server) => {} } = {}) {
     mkdirSync(folder, { mode: 0o700 });
     const prefix = isWithinReach(installed, account) ? installed : join(scratch, 'prefix');
     if (prefix !== installed) (modules[name].copy ?? copyInstallation)(installed, prefix);
-    const { prepare, env, ...rest } = await modules[name].configure(prefix, folder);
+    const { prepare, env, ...rest } = await modules[name].configure(prefix, folder, own);
     handOver(folder, account);
     const options = { ...account, cwd: folder, env: { PATH: process.env.PATH, HOME: folder, ...env } };
     Object.assign(server, rest, { options });

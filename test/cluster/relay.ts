@@ -15,6 +15,8 @@ export async function startRelay(databaseUrl) {
     judge: (_bytes) => undefined,
     /** For each that is held, the function that sends it on. */
     held: [],
+    /** What a client hears before it is hung up on for `lose` or `unanswered`. */
+    lastWords: Buffer.alloc(0),
     cut() {
       for (const socket of sockets) socket.destroy();
     },
@@ -33,16 +35,17 @@ export async function startRelay(databaseUrl) {
       sockets.add(socket.setNoDelay());
       socket.on('error', () => {}).on('close', () => other.destroy());
     }
+    const hangUp = () => client.end(relay.lastWords, () => client.destroy());
     database.on('data', (bytes) => client.write(bytes));
     client.on('data', (bytes) => {
       const verdict = relay.judge(bytes);
-      if (verdict === 'lose') return client.destroy();
+      if (verdict === 'lose') return hangUp();
       if (verdict === 'hold') return relay.held.push(() => database.write(bytes));
       if (verdict === 'unanswered') {
         let replies = '';
         database.removeAllListeners('data').on('data', (reply) => {
           replies += reply.toString('latin1');
-          if (replies.includes('COMMIT')) client.destroy();
+          if (replies.includes('COMMIT')) hangUp();
         });
       }
       database.write(bytes);

@@ -18,15 +18,21 @@ export function describeWith(servers, title, define) {
 
 /**
  * A suite with a server to itself, which it may crash. `define` is given an object that, once the tests run, has
- * `url`, `details`, `kill()` and `restart()`.
+ * `url`, `details`, the `options` that it was spawned with, `kill()` and `restart()`.
  */
 export function describeWithOwn(name, title, define) {
   describe.skipIf(!inject('installed').includes(name))(title, () => {
     const handle = {};
     beforeAll(async () => {
       const server = await startServer(name, { onSpawn: stopAtExit });
-      const { url, details } = server;
-      Object.assign(handle, { url, details, kill: () => killServer(server), restart: () => restartServer(server) });
+      const { url, details, options } = server;
+      Object.assign(handle, {
+        url,
+        details,
+        options,
+        kill: () => killServer(server),
+        restart: () => restartServer(server),
+      });
       return () => stopServer(server);
     }, 240_000);
     define(handle);
