@@ -77,11 +77,15 @@ const kafkaSource = z.strictObject({
 export type KafkaSource = z.output<typeof kafkaSource>;
 
 const onError = z.enum(['fail', 'continue']).optional();
+/** Names go into indexes, and PostgreSQL refuses an entry of more than 2,704 bytes. */
+const nameLengthMax = 200;
+
 const stopStatus = z.enum(['completed', 'dropped', 'failed']);
 
 export const common = {
   id: z
     .string()
+    .max(nameLengthMax)
     .regex(
       /^(?!__proto__$)[\p{L}_][\p{L}\p{M}\p{N}_-]*$/u,
       'must start with a letter and hold only letters, digits, _ and -',
@@ -167,7 +171,7 @@ export function pipelineSchema(kinds: readonly StepKind[]) {
     name: z.string().min(1).optional().describe("By default the file's name"),
     description: z.string().optional(),
     use: z.array(z.string()).optional().describe('Modules that add step kinds'),
-    services: z.record(z.string(), service).optional().describe('What steps call, by name'),
+    services: z.record(z.string().max(nameLengthMax), service).optional().describe('What steps call, by name'),
     source: z.strictObject({ kafka: kafkaSource }).optional().describe('Where a server takes documents from'),
     steps: steps.describe('What each document goes through, in order'),
     output: template.optional().describe('What is written for each document; by default all of it'),

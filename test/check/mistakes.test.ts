@@ -121,3 +121,6 @@ test.each([
   expect(await mistakesIn(withStep(step))).toEqual([]);
   expect(await mistakesIn(withStep(step).replaceAll('\n', '\r\n'))).toEqual([]);
 });
+
+test('an id is no longer than an index of PostgreSQL takes', () =>
+  expectMistake(`steps: [{ id: ‸${'a'.repeat(201)}, set: 1 }]`, '200'));

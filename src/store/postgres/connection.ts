@@ -5,7 +5,7 @@ import type { Query } from '../sql.js';
 
 const statementsMax = 500;
 /** The connection or the server is gone, has no room, or has become a standby. */
-const lostStates = /^(?:08(?!P01)|57P0[1-35]|25P03|25006|53300)/;
+const lostStates = /^(?:08(?!P01)|57P0[1-35]|25P0[34]|25006|53300)/;
 
 /** The database could not be reached, so what was sent to it may or may not have arrived. */
 export class Lost extends Error {}
@@ -28,7 +28,11 @@ export function withoutNul<Value>(value: Value): Value | string {
 
 /** An error of the driver's, as `Lost` unless the server itself refused. */
 export function classified(error: unknown): unknown {
-  if (error instanceof pg.DatabaseError && !lostStates.test(error.code ?? '')) return error;
+  if (error instanceof pg.DatabaseError) {
+    // PgBouncer calls all its own troubles a protocol violation. Unlike the server, it names no routine.
+    const fromPooler = error.code === '08P01' && error.routine === undefined;
+    if (!fromPooler && !lostStates.test(error.code ?? '')) return error;
+  }
   return new Lost(messageOf(error) || (error as NodeJS.ErrnoException).code);
 }
 

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pg from 'pg';
+import { sql } from '../sql.js';
 import { StoreError } from '../store-error.js';
 import { Connection, classified, Lost } from './connection.js';
 
@@ -41,7 +42,7 @@ export class Link {
     private readonly options: LinkOptions,
   ) {
     this.#pool = new pg.Pool({
-      ...{ connectionString: site.url, types, pipeline: true, max: options.connections },
+      ...{ connectionString: withLibpqModes(site.url), types, pipeline: true, max: options.connections },
       ...{ connectionTimeoutMillis: site.leaseMs, idleTimeoutMillis: 0 },
       ...{ keepAlive: true, keepAliveInitialDelayMillis: site.leaseMs },
     });
@@ -64,6 +65,9 @@ export class Link {
       if (!known) {
         this.#connections.set(client, connection);
         client.on('notification', ({ payload = '' }) => onNotification?.(payload));
+        // A standby would answer reads, with rows that are out of date.
+        const [server] = await connection.ask<{ standby: boolean }>(sql`SELECT pg_is_in_recovery() AS standby`);
+        if (server?.standby) throw new Lost('it is a standby');
         await connection.script(settingsOf(this.site) + setup);
         usable = true;
       }
@@ -112,6 +116,11 @@ export class Link {
   }
 }
 
+/** Left to itself, the driver takes these for `verify-full`, and prints a warning. */
+function withLibpqModes(url: string): string {
+  return /[?&]sslmode=(?:prefer|require|verify-ca)(?:&|$)/.test(url) ? `${url}&uselibpqcompat=true` : url;
+}
+
 /**
  * A frozen process must lose its locks before its lease ends. The planner's figures for tables that work as queues are
  * always stale, so it is told to use their indexes regardless, and to plan with the values at hand.
@@ -119,7 +128,7 @@ export class Link {
 function settingsOf({ name, leaseMs }: Site): string {
   return `
     SET search_path = millrace; SET application_name = '${name}'; SET client_min_messages = error;
-    SET default_transaction_isolation = 'read committed';
+    SET default_transaction_isolation = 'read committed'; SET lock_timeout = 0; SET statement_timeout = 0;
     SET idle_in_transaction_session_timeout = ${Math.ceil(leaseMs / 2)};
     SET tcp_keepalives_idle = ${Math.ceil(leaseMs / 1000)}; SET tcp_keepalives_interval = 2; SET tcp_keepalives_count = 3;
     SET jit = off; SET enable_seqscan = off; SET random_page_cost = 1.1; SET plan_cache_mode = force_custom_plan;

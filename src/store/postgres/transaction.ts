@@ -43,8 +43,9 @@ export function transact<Result>(
       return step.value;
     } catch (error) {
       if (error instanceof Lost) throw error;
-      doubt = undefined;
+      // An error that ends the session may follow a commit, so the doubt stays unless the session lives on.
       await connection.script('ROLLBACK');
+      doubt = undefined;
       throw error;
     }
   }
