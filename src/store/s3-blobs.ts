@@ -1,6 +1,6 @@
 import { createHmac, hash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
-import { rm } from 'node:fs/promises';
+import { rm, stat } from 'node:fs/promises';
 import type { Readable } from 'node:stream';
 import * as s3 from '@aws-sdk/client-s3';
 import { Upload } from '@aws-sdk/lib-storage';
@@ -10,8 +10,11 @@ import type { Database } from './database.js';
 import { connectS3, type S3Settings } from './s3.js';
 import { StoreError } from './store-error.js';
 
-/** S3 takes 10,000 parts, so this allows 160 GiB. */
-const partBytes = 16 * 1024 * 1024;
+const partBytesMin = 16 * 1024 * 1024;
+const partsMax = 10_000;
+const maxAttempts = 6;
+/** An upload in parts that began this long before a sweep's limit is no longer under way. */
+const uploadMsMax = 24 * 3_600_000;
 /** S3 keeps times to the second. */
 const timeGrainMs = 1000;
 
@@ -27,8 +30,7 @@ export async function openBucket(
   onNotice?: (message: string) => void,
 ): Promise<Database['blobsOf']> {
   const { bucket, prefix = '' } = settings;
-  const requestHandler = { connectionTimeout: 10_000, socketTimeout: 60_000 };
-  const client = await connectS3(settings, { maxAttempts: 6, requestHandler });
+  const client = await connectS3(settings, { maxAttempts, connectionTimeout: 10_000, socketTimeout: 60_000 });
   // By the store's secret, so that stores which share a bucket do not sweep each other's blobs.
   const named = (what: string) =>
     prefix + createHmac('sha256', database.secret).update(what).digest('hex').slice(0, 32);
@@ -89,17 +91,17 @@ class S3Blobs implements BlobStore {
   }
 
   async putFile(path: string, key: string): Promise<void> {
+    const partSize = Math.max(partBytesMin, Math.ceil((await stat(path)).size / partsMax));
     const file = createReadStream(path, { highWaterMark: 1024 * 1024 });
     const params = { ...this.#place(key), Body: file };
-    await new Upload({ client: this.client, params, partSize: partBytes, queueSize: 2 })
-      .done()
-      .finally(() => file.destroy());
+    await new Upload({ client: this.client, params, partSize, queueSize: 2 }).done().finally(() => file.destroy());
     await rm(path);
   }
 
   async open(key: string): Promise<OpenBlob> {
     const found = isBlobKey(key) ? await this.#head(key) : undefined;
-    if (found) return { size: found.ContentLength ?? 0, read: (range) => this.#read(key, range) };
+    const size = found?.ContentLength ?? 0;
+    if (found) return { size, read: (range) => this.#read(key, size, range) };
     return this.earlier.open(key).catch((error) => {
       throw error instanceof Fault ? new Fault('blob', 'the document names a blob that is not in the bucket') : error;
     });
@@ -119,12 +121,49 @@ class S3Blobs implements BlobStore {
           await client.send(new s3.DeleteObjectCommand(this.#place(key)));
       }
     }
+    await this.#abortUploads(spareFrom - uploadMsMax).catch((error) => {
+      // It takes permissions of its own, and a lifecycle rule may do the same.
+      if (![403, 501].includes(error.$metadata?.httpStatusCode)) throw error;
+    });
   }
 
-  async *#read(key: string, range?: ByteRange): AsyncGenerator<Uint8Array> {
-    const part = range && { Range: `bytes=${range.start}-${range.end - 1}` };
-    const { Body } = await this.client.send(new s3.GetObjectCommand({ ...this.#place(key), ...part }));
-    yield* Body as Readable;
+  /** The parts that a crash leaves are in no listing of objects, and are charged for until they are given up. */
+  async #abortUploads(before: number): Promise<void> {
+    const { client, bucket: Bucket, prefix: Prefix } = this;
+    let page: s3.ListMultipartUploadsOutput | undefined;
+    do {
+      const after = { KeyMarker: page?.NextKeyMarker, UploadIdMarker: page?.NextUploadIdMarker };
+      page = await client.send(new s3.ListMultipartUploadsCommand({ Bucket, Prefix, ...after }));
+      for (const { Key, UploadId, Initiated } of page.Uploads ?? []) {
+        if ((Initiated?.getTime() ?? Date.now()) >= before) continue;
+        await client
+          .send(new s3.AbortMultipartUploadCommand({ Bucket, Key, UploadId }))
+          .catch((error) => (error instanceof s3.NoSuchUpload ? undefined : Promise.reject(error)));
+      }
+    } while (page.IsTruncated);
+  }
+
+  /** The SDK tries again only until a reply begins, and drops the connection of a reader that pauses. */
+  async *#read(
+    key: string,
+    size: number,
+    { start, end }: ByteRange = { start: 0, end: size },
+  ): AsyncGenerator<Uint8Array> {
+    for (let at = start, failures = 0; at < end; ) {
+      // Only a whole object is checked against its checksum.
+      const part = end - at < size && { Range: `bytes=${at}-${end - 1}` };
+      const { Body } = await this.client.send(new s3.GetObjectCommand({ ...this.#place(key), ...part }));
+      try {
+        for await (const chunk of Body as Readable) {
+          at += chunk.length;
+          failures = 0;
+          yield chunk;
+        }
+        return;
+      } catch (error) {
+        if (at >= end || ++failures >= maxAttempts) throw error;
+      }
+    }
   }
 
   #head(key: string): Promise<s3.HeadObjectOutput | undefined> {

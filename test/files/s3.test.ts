@@ -5,7 +5,7 @@ import { request } from 'undici';
 import { expect, test } from 'vitest';
 import { failedWith } from '../http/helpers.js';
 import { describeWith } from '../support/servers.js';
-import { startStub } from '../support/stub.js';
+import { reply, startStub } from '../support/stub.js';
 import { fetchEach, runSteps, sha256 } from './helpers.js';
 
 describeWith('s3', 'fetch from S3', (endpoint) => {
@@ -38,6 +38,20 @@ describeWith('s3', 'fetch from S3', (endpoint) => {
     expect(await fetchWith({ s3 })).toMatchObject([{ $blob: sha256('content') }]);
     expect(await fetchWith({ s3, restricted: true })).toMatchObject([failedWith('address')]);
     expect(await fetchWith({ s3, restricted: true, allow: [url] })).toMatchObject([{ size: 7 }]);
+  });
+
+  test.each([
+    [403, 'RequestTimeTooSkewed'],
+    [400, 'ExpiredToken'],
+  ])('%i %s does not fail the document', async (status, code) => {
+    const { url } = await createBucket({ a: 'content' });
+    const relay = await startStub(async (call, stub) => {
+      if (stub.calls.length === 1) return reply(status, `<Error><Code>${code}</Code></Error>`);
+      return reply(200, await (await request(endpoint + call.url, { headers: call.headers })).body.text());
+    });
+    const options = { s3: { ...s3, endpoint: relay.url } };
+    const { results } = await runSteps({ fetch: { url: `${url}/a` } }, { documents: [{}] }, options);
+    expect(results).toMatchObject([{ $blob: sha256('content') }]);
   });
 
   test.each([

@@ -1,9 +1,12 @@
 import { hash, randomBytes, randomUUID } from 'node:crypto';
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { CreateMultipartUploadCommand, ListMultipartUploadsCommand, ListObjectsV2Command } from '@aws-sdk/client-s3';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { putStream } from '../../src/store/blobs.js';
+import { connectS3 } from '../../src/store/s3.js';
 import { backUp } from '../../src/store/sqlite/backup.js';
+import { startRelay } from '../cluster/relay.js';
 import { createBucket, credentials } from '../support/bucket.js';
 import { startServer } from '../support/serve.js';
 import { describeWith } from '../support/servers.js';
@@ -105,6 +108,38 @@ describeWith('postgres', 'blobs in PostgreSQL', (url) => {
 describeWith('s3', 'blobs in S3', (endpoint) => {
   const settings = async () => ({ bucket: { ...credentials, endpoint, bucket: await createBucket(endpoint) } });
   contract(settings);
+
+  test('a sweep gives up the uploads that a crash left, and no others', async () => {
+    const { bucket } = await settings();
+    const { blobs } = await open({ bucket });
+    const [client, Bucket] = [await connectS3(bucket, { maxAttempts: 3 }), bucket.bucket];
+    const key = await blobs.put(Buffer.from('a'));
+    const { Contents } = await client.send(new ListObjectsV2Command({ Bucket }));
+    const own = Contents.find(({ Key }) => Key.endsWith(key)).Key;
+    for (const Key of [own, 'foreign']) await client.send(new CreateMultipartUploadCommand({ Bucket, Key }));
+    const uploads = async () =>
+      (await client.send(new ListMultipartUploadsCommand({ Bucket }))).Uploads.map(({ Key }) => Key).sort();
+    await blobs.keepOnly(() => true, Date.now());
+    expect(await uploads()).toEqual([own, 'foreign'].sort());
+    await blobs.keepOnly(() => true, Date.now() + 25 * 3_600_000);
+    expect(await uploads()).toEqual(['foreign']);
+  });
+
+  test('a read that breaks off goes on, and sixty that are under way hold up no other', async () => {
+    const relay = await startRelay(endpoint);
+    const { bucket } = await settings();
+    const { blobs } = await open({ bucket: { ...bucket, endpoint: relay.url } });
+    const bytes = randomBytes(24 * megabyte);
+    const blob = await blobs.open(await blobs.put(bytes));
+    const reading = blob.read();
+    const { value: first } = await reading.next();
+    relay.cut();
+    expect(digestOf(Buffer.concat([first, await bytesOf(reading)]))).toBe(digestOf(bytes));
+
+    const readers = Array.from({ length: 60 }, () => blob.read({ start: 0, end: megabyte }));
+    await Promise.all(readers.map((reader) => reader.next()));
+    await Promise.all(readers.map((reader) => reader.return()));
+  });
 
   test('those from before there was a bucket can still be read', async () => {
     const before = await open();

@@ -2,11 +2,22 @@ import type { Readable } from 'node:stream';
 import type { S3Client, S3ServiceException } from '@aws-sdk/client-s3';
 import { describeStatus, failureOfConnection, failureOfStatus } from '../../http/failures.js';
 import { notAllowed } from '../../http/guard.js';
-import type { Outcome } from '../../services/service.js';
+import type { Outcome, Trouble } from '../../services/service.js';
 import { connectS3, type S3Settings } from '../../store/s3.js';
 import { Fault } from '../../value/fault.js';
 import type { Access } from '../access.js';
 import { lastSegment, type Source, sizeOfRest } from './source.js';
+
+/** S3 answers these with 400 or 403, though no document is to blame. The SDK sets its clock after a skew. */
+const troubleKinds: Record<string, Trouble['kind']> = {
+  ExpiredToken: 'unauthorized',
+  InvalidAccessKeyId: 'unauthorized',
+  InvalidToken: 'unauthorized',
+  SignatureDoesNotMatch: 'unauthorized',
+  TokenRefreshRequired: 'unauthorized',
+  RequestTimeTooSkewed: 'refused',
+  RequestTimeout: 'error',
+};
 
 const clients = new WeakMap<S3Settings, S3Client>();
 
@@ -53,8 +64,7 @@ function failureOf(error: Error, status: number | undefined): Outcome {
     return { type: 'fail', error: { code: 's3.credentials', message } };
   }
   if (status === undefined) return failureOfConnection({ error, sent: false }, (text) => text);
-  return failureOfStatus(status, {
-    code: `s3.${error.name}`,
-    message: `${describeStatus(status).message}: ${error.name}`,
-  });
+  const cause = { code: `s3.${error.name}`, message: `${describeStatus(status).message}: ${error.name}` };
+  const kind = troubleKinds[error.name];
+  return kind ? { type: 'trouble', kind, error: cause } : failureOfStatus(status, cause);
 }
