@@ -20,6 +20,9 @@ export interface ConnectionSettings {
 /** Addresses that come from documents have no end. */
 const originsMax = 256;
 
+/** As in browsers. Sites' cookies and policies pass the 16 KB that Node.js allows. */
+const maxHeaderSize = 256 * 1024;
+
 /** By default Node.js allocates 64 KB for each read, however little has arrived. */
 const onread = {
   buffer: Buffer.allocUnsafe(64 * 1024),
@@ -75,7 +78,7 @@ export class Connections {
     }
     const options = { ...this.#tls, onread, timeout } as buildConnector.BuildOptions;
     this.#connect ??= keepingFirstError(guard ? guard.connector(options) : connector(options));
-    return new Client(origin, { connect: this.#connect });
+    return new Client(origin, { connect: this.#connect, maxHeaderSize });
   }
 }
 
@@ -91,7 +94,7 @@ function keepingFirstError(connect: buildConnector.connector): buildConnector.co
 
 /** Loaded on demand, as few runs need it. */
 function throughProxy(proxy: URL | undefined, tls: ConnectionOptions, guard: AddressGuard | undefined): Connection {
-  const agent = import('./proxies.js').then(({ proxyAgent }) => proxyAgent(proxy, tls));
+  const agent = import('./proxies.js').then(({ proxyAgent }) => proxyAgent(proxy, tls, maxHeaderSize));
   return {
     dispatch(options, handler) {
       Promise.all([agent, guard?.check(new URL(String(options.origin)))])

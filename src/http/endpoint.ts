@@ -194,7 +194,7 @@ export class Endpoint {
     let request = first;
     let reply: WireReply | WireError = redirect;
     for (let hops = 0; hops < redirectsMax && isRedirect(reply); hops++) {
-      const url = URL.parse(String(reply.headers.location), request.origin + request.path);
+      const url = URL.parse(escapeBytes(String(reply.headers.location)), request.origin + request.path);
       if (!url || !/^https?:$/.test(url.protocol)) break;
       let { method, body } = request;
       let headers = Object.entries(request.headers);
@@ -220,6 +220,11 @@ export class Endpoint {
     // The service has seen the request, wherever it pointed.
     return 'error' in reply ? { ...reply, sent: true } : reply;
   }
+}
+
+/** A header is read byte by byte, and `URL` would encode each of those as a character. */
+function escapeBytes(location: string): string {
+  return location.replace(/[\x80-\xff]/g, (byte) => `%${byte.charCodeAt(0).toString(16).toUpperCase()}`);
 }
 
 function isRedirect(reply: WireReply | WireError): reply is WireReply {

@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { unescape as decodePercent } from 'node:querystring';
 import { promisify } from 'node:util';
-import { brotliDecompress, unzip } from 'node:zlib';
+import { brotliDecompress, inflateRaw, unzip } from 'node:zlib';
 import type { BlobRef, Blobs } from '../store/blobs.js';
 import { Fault } from '../value/fault.js';
 import type { Json } from '../value/json.js';
@@ -11,6 +11,7 @@ import type { WireReply } from './exchange.js';
 
 export type ReplyForm = 'json' | 'text' | 'binary';
 
+const layersMax = 3;
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 const jsonType = /^[^;]*[/+]json\s*(?:;|$)/i;
 const textType =
@@ -23,18 +24,29 @@ export function isJsonType(contentType: string): boolean {
   return contentType === 'application/json' || jsonType.test(contentType);
 }
 
-/** Undoes a compression that the service applied. Throws a Fault. */
+/** Undoes the compressions that the service applied. Throws a Fault. */
 export async function unpack({ headers, body }: WireReply, bytesMax: number): Promise<Buffer> {
-  const encoding = String(headers['content-encoding']).toLowerCase();
-  if (body.length === 0 || !/^(?:(?:x-)?gzip|deflate|br)$/.test(encoding)) return body;
-  try {
-    return await (encoding === 'br' ? promisify(brotliDecompress) : promisify(unzip))(body, {
-      maxOutputLength: bytesMax,
+  const encodings = compressionsOf(headers).reverse();
+  if (encodings.length > layersMax) throw new Fault('reply', `the reply is compressed more than ${layersMax} times`);
+  let bytes = body;
+  for (const encoding of encodings) {
+    if (bytes.length === 0) break;
+    if (encoding === 'zstd' || encoding === 'compress')
+      throw new Fault('reply', `the reply is in ${encoding} encoding; accept only gzip, deflate or br`);
+    // Some servers leave out the zlib header that "deflate" calls for.
+    const bare = encoding === 'deflate' && ((bytes[0] as number) & 0x0f) !== 8 && bytes[0] !== 0x1f;
+    const undo = encoding === 'br' ? promisify(brotliDecompress) : promisify(bare ? inflateRaw : unzip);
+    bytes = await undo(bytes, { maxOutputLength: bytesMax }).catch((error) => {
+      if (error instanceof RangeError) throw tooLarge('reply', bytesMax);
+      throw new Fault('reply', `the reply's ${encoding} compression is damaged`);
     });
-  } catch (error) {
-    if (error instanceof RangeError) throw tooLarge('reply', bytesMax);
-    throw new Fault('reply', `the reply's ${encoding} compression is damaged`);
   }
+  return bytes;
+}
+
+/** In the order that they were applied. Other words, such as a charset, stand in this header too. */
+export function compressionsOf(headers: WireReply['headers']): string[] {
+  return headers['content-encoding']?.toLowerCase().match(/\b(?:gzip|deflate|br|zstd|compress)\b/g) ?? [];
 }
 
 /** A JSON or text reply as a value; nothing for a binary one. Throws a Fault where it is not what it says it is. */
@@ -68,7 +80,9 @@ function filenameOf(disposition: string): string | undefined {
   const extended = /filename\*=utf-8'[^']*'([^;\s]+)/i.exec(disposition)?.[1];
   if (extended) return decodePercent(extended);
   const [, quoted, bare] = /filename=(?:"([^"]*)"|([^;]+))/i.exec(disposition) ?? [];
-  return quoted ?? bare?.trim();
+  const bytes = Buffer.from(quoted ?? bare?.replace(/^[ \t]+|[ \t]+$/g, '') ?? '', 'latin1');
+  // The standard says Latin-1, and most servers send UTF-8.
+  return bytes.toString(isUtf8(bytes) ? 'utf8' : 'latin1');
 }
 
 function decode(body: Buffer, type = ''): string {

@@ -1,4 +1,4 @@
-import { brotliCompressSync, deflateSync, gzipSync } from 'node:zlib';
+import { brotliCompressSync, deflateRawSync, deflateSync, gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { reply, startStub } from '../support/stub.js';
 import { callWith, failedWith, keysOf } from './helpers.js';
@@ -18,6 +18,11 @@ test('reads each kind of reply', async () => {
     [packed('gzip', gzipSync('[1]')), [1]],
     [packed('deflate', deflateSync('[2]')), [2]],
     [packed('br', brotliCompressSync('[3]')), [3]],
+    [packed('deflate', deflateRawSync('[5]')), [5]],
+    [packed('gzip, br', brotliCompressSync(gzipSync('[6]'))), [6]],
+    [packed('UTF-8', '[7]'), [7]],
+    [typed('image/png', 'x', { 'content-encoding': 'zstd' }), failedWith('reply')],
+    [typed('application/json', '[8]', { 'set-cookie': 'x'.repeat(100_000) }), [8]],
     [typed('application/pdf; charset=utf-8', Buffer.from([0xff, 0])), { size: 2, mediaType: 'application/pdf' }],
     [named(`attachment; filename="e.png"; filename*=UTF-8''%C3%A9%201.png`), { name: 'é 1.png' }],
     [named('attachment; filename="../a;b.png"'), { name: 'a;b.png' }],
@@ -41,6 +46,16 @@ test('reads each kind of reply', async () => {
   const documents = cases.map((_, index) => ({ index }));
   const { results } = await callWith(stub, { http: { body: '${doc}' } }, { documents });
   expect(results).toMatchObject(cases.map(([, expected]) => expected));
+});
+
+test('reads UTF-8 in a redirect and in the name of a file', async () => {
+  const stub = await startStub(({ url, response }) => {
+    const head =
+      url === '/' ? '302 Found\r\nlocation: /é' : '200 OK\r\ncontent-disposition: attachment; filename=voilà';
+    response.socket.end(`HTTP/1.1 ${head}\r\nconnection: close\r\ncontent-length: 1\r\n\r\nx`);
+  });
+  const { results } = await callWith(stub, { http: { reply: 'binary' } });
+  expect([results, stub.calls.map(({ url }) => url)]).toMatchObject([[{ name: 'voilà' }], ['/', '/%C3%A9']]);
 });
 
 test('"reply" overrides the type that the service names', async () => {

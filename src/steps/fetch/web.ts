@@ -3,7 +3,7 @@ import type { Readable } from 'node:stream';
 import { ask } from '../../http/ask.js';
 import type { Endpoint, HttpRequest } from '../../http/endpoint.js';
 import type { Abortable, WireReply } from '../../http/exchange.js';
-import { labelsOf } from '../../http/replies.js';
+import { compressionsOf, labelsOf } from '../../http/replies.js';
 import { Fault } from '../../value/fault.js';
 import { lastSegment, type Source, sizeOfRest } from './source.js';
 
@@ -29,12 +29,13 @@ export function webSource(endpoint: Endpoint, request: HttpRequest, address: str
       return shrunk ? open(undefined, signal) : reply;
     }
     const body = reply.stream as Readable;
-    const { 'content-length': length, 'content-range': range, 'content-encoding': encoding = '' } = reply.headers;
+    const { 'content-length': length, 'content-range': range } = reply.headers;
     const validator = validatorOf(reply.headers);
     const { name } = labelsOf(reply.headers);
     const named = name ?? lastSegment(decodePercent(request.path.split('?', 1)[0] as string));
     const labels = { mediaType: reply.headers['content-type'], name: named && endpoint.secrets.scrub(named), body };
-    if (/^(?:br|deflate|zstd|compress)$/i.test(encoding))
+    const encoding = compressionsOf(reply.headers).find((each) => each !== 'gzip');
+    if (encoding)
       throw new Fault('fetch.encoding', `the source sent the file in ${encoding} encoding, which was not asked for`);
     if (reply.status !== 206) {
       return { ...labels, start: 0, size: length === undefined ? undefined : Number(length), validator };
