@@ -30,10 +30,12 @@ describeWith('opensearch', 'the index step, one record per document', (url) => {
     expect(await index.ask('GET', `/${index.name}/_source/9007199254740993`)).toBe(exact);
   });
 
-  test('resends only the items refused with 429, at no cost in attempts', async () => {
+  test('resends only the items refused for now, at no cost in attempts', async () => {
     const index = await createIndex(url);
     const refusals = { 3: 1, 7: 3 };
-    const proxy = await startProxy(url, { refuse: ({ id }) => refusals[id]-- > 0 && busy });
+    const reason = 'blocked by: [FORBIDDEN/12/index read-only / allow delete (api)];';
+    const diskFull = { status: 403, error: { type: 'cluster_block_exception', reason } };
+    const proxy = await startProxy(url, { refuse: ({ id }) => refusals[id]-- > 0 && (id === '3' ? diskFull : busy) });
     const step = { retry: { attempts: 1 } };
     const project = projectOf(indexing(proxy.url, { name: index.name, bulk: together(10) }, { step }), numbered(10));
     expect((await project.run()).code).toBe(0);

@@ -36,6 +36,8 @@ export function causeOfError(error: ServerError, secrets: Secrets): Cause {
 /** What it means that the server did not carry out one item of a call. */
 export function failureOfItem(status: number, error: ServerError | undefined, secrets: Secrets): Verdict | Trouble {
   const cause = causeOfError(error || `the item was answered with status ${status}`, secrets);
-  if (status === 429) return { type: 'trouble', kind: 'refused', error: cause };
+  // Older servers say 403 while their disk is full.
+  if (status === 429 || cause.message.includes('FORBIDDEN/12/'))
+    return { type: 'trouble', kind: 'refused', error: cause };
   return { type: status >= 500 ? 'retry' : 'fail', error: cause };
 }
