@@ -48,6 +48,7 @@ export class Brokers {
   readonly settings: BrokerSettings;
   desk: ReplyDesk | undefined;
   readonly #services = new Map<string, Service>();
+  readonly #subscriptions = new Map<Subscription, Consuming>();
   #producer: Promise<KafkaProducer> | undefined;
   #publisher: Promise<AmqpPublisher> | undefined;
 
@@ -99,6 +100,30 @@ export class Brokers {
 
   /** Messages are acknowledged when `handle` resolves. If it throws, it is given the same ones again. */
   async consume(consuming: Consuming, handle: (messages: Incoming[]) => Promise<void>): Promise<Subscription> {
+    const subscription = await this.#subscribe(consuming, handle);
+    this.#subscriptions.set(subscription, consuming);
+    return {
+      ...subscription,
+      close: () => subscription.close().then(() => void this.#subscriptions.delete(subscription)),
+    };
+  }
+
+  /** Since when these topics or queues, or else all that are read, have been read without a gap. Infinity in one. */
+  readingSince(broker: BrokerName, channels: string[]): number {
+    let since = 0;
+    for (const [subscription, read] of this.#subscriptions) {
+      const meant = channels.length === 0 || channels.some((channel) => read.channels.includes(channel));
+      if (meant && read.broker === broker) since = Math.max(since, subscription.readingSince());
+    }
+    return since;
+  }
+
+  /** Waits for what is being published. */
+  async close(): Promise<void> {
+    await Promise.all([this.#producer, this.#publisher].map(async (client) => (await client)?.close()));
+  }
+
+  async #subscribe(consuming: Consuming, handle: (messages: Incoming[]) => Promise<void>): Promise<Subscription> {
     const { broker, channels, messagesMax, ...options } = consuming;
     if (broker === 'kafka') {
       const { consumeKafka } = await import('./kafka/consumer.js');
@@ -116,12 +141,11 @@ export class Brokers {
     });
     const ready = Promise.all(all.map((each) => each.ready)).then(() => {});
     ready.catch(() => {});
-    return { ready, close: () => Promise.all(all.map((each) => each.close())).then(() => {}) };
-  }
-
-  /** Waits for what is being published. */
-  async close(): Promise<void> {
-    await Promise.all([this.#producer, this.#publisher].map(async (client) => (await client)?.close()));
+    return {
+      ready,
+      readingSince: () => Math.max(...all.map((each) => each.readingSince())),
+      close: () => Promise.all(all.map((each) => each.close())).then(() => {}),
+    };
   }
 
   #amqp(): Promise<AmqpPublisher> {

@@ -9,6 +9,8 @@ export interface Subscription {
    * as a wrong password; the subscription keeps trying until it is closed all the same.
    */
   readonly ready: Promise<void>;
+  /** Since when it has been reading without trouble from the broker. Infinity while it is not. */
+  readingSince(): number;
   /** Takes no more messages, waits for running handlers, and acknowledges what they finished. */
   close(): Promise<void>;
 }
@@ -37,6 +39,7 @@ export function subscribe(
   const closing = new AbortController();
   const { signal } = closing;
   let failures = 0;
+  let readingSince = Number.POSITIVE_INFINITY;
   let settle = { resolve: () => {}, reject: (_error: BrokerError) => {} };
   const ready = new Promise<void>((resolve, reject) => {
     settle = { resolve, reject };
@@ -47,10 +50,12 @@ export function subscribe(
     signal,
     ready() {
       failures = 0;
+      readingSince = Math.min(readingSince, Date.now());
       settle.resolve();
     },
     report(error) {
       const trouble = explain(error);
+      if (trouble.code !== 'handler' && trouble.code !== 'skipped') readingSince = Number.POSITIVE_INFINITY;
       if (!trouble.passing && trouble.code !== 'skipped') settle.reject(trouble);
       if (!signal.aborted) onTrouble?.(trouble);
     },
@@ -64,6 +69,7 @@ export function subscribe(
   })();
   return {
     ready,
+    readingSince: () => readingSince,
     close() {
       closing.abort();
       return running;

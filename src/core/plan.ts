@@ -73,6 +73,8 @@ export interface Awaiting {
   leaseMs?: number | undefined;
   /** From when the task is first taken until its result. */
   timeoutMs?: number | undefined;
+  /** Where replies come by a way of their own: since when that has been open. Infinity while it is not. */
+  listeningSince?: (() => number) | undefined;
   /** A larger result fails the step. */
   resultBytesMax?: number | undefined;
   /** Its first task may be claimed only after this long. A retry is then queued at once too, due after its delay. */

@@ -1,5 +1,6 @@
 import { connect } from 'amqplib';
 import { expect, test } from 'vitest';
+import { startRelay } from '../cluster/relay.js';
 import { createProject } from '../support/project.js';
 import { startServer } from '../support/serve.js';
 import { describeWith } from '../support/servers.js';
@@ -54,6 +55,25 @@ describeWith('rabbitmq', 'the amqp step', (url) => {
     await until(() => expect(server.running.stderr).toContain(`no queue is named ${requests}`));
     await amqpService(url, requests, ({ reply }) => reply(1));
     expect(await server.ended(id)).toMatchObject({ status: 'completed', tasks: [{ attempt: 1 }] });
+  });
+
+  test('holds no reply to be late while the broker is out of reach', async () => {
+    const [relay, requests] = [await startRelay(url), freshName()];
+    const server = await startServer(configured({ amqp: { url: relay.url } }));
+    await server.register('p', asking(requests, { queue: freshName(), timeout: '6s' }, { retry: { attempts: 1 } }));
+    await server.register('longer', { steps: [{ id: 'wait', wait: { for: '7s' } }] });
+    await server.register('tell', asking(requests));
+    const seen = await amqpService(url, requests);
+    const { id } = await server.submit('p');
+    await until(() => expect(seen).toHaveLength(1));
+    // Confirmations come in order, so the request's time is running after this.
+    await server.submit('tell', {}, '?wait=60s');
+    relay.down = true;
+    relay.cut();
+    await seen[0].reply(1);
+    await server.submit('longer', {}, '?wait=60s');
+    relay.down = false;
+    expect(await server.ended(id)).toMatchObject({ status: 'completed', document: { answer: 1 } });
   });
 
   test('publishes from a run, and refuses headers that route', async () => {

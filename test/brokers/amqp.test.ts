@@ -1,5 +1,6 @@
+import { execFile } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { inspect } from 'node:util';
+import { inspect, promisify } from 'node:util';
 import { connect } from 'amqplib';
 import { expect, test } from 'vitest';
 import { consumeAmqp } from '../../src/brokers/amqp/consumer.js';
@@ -7,8 +8,8 @@ import { AmqpPublisher } from '../../src/brokers/amqp/publisher.js';
 import { describeWith, describeWithOwn } from '../support/servers.js';
 import { closedAfter, freshName, gate, numbers, until } from './support.js';
 
-function amqpAt(url) {
-  const publisher = closedAfter(new AmqpPublisher({ url }));
+function amqpAt(url, tls = undefined) {
+  const publisher = closedAfter(new AmqpPublisher({ url, tls }));
   const queue = freshName();
   return {
     publisher,
@@ -17,7 +18,7 @@ function amqpAt(url) {
     read(options = {}, handler = async (_delivery) => {}) {
       const [deliveries, troubles] = [[], []];
       const all = { queue, onTrouble: (error) => troubles.push(error), ...options };
-      const subscription = consumeAmqp({ url }, all, async (delivery) => {
+      const subscription = consumeAmqp({ url, tls }, all, async (delivery) => {
         await handler(delivery);
         deliveries.push(delivery);
       });
@@ -128,6 +129,55 @@ describeWith('rabbitmq', 'AMQP', (url) => {
 });
 
 describeWithOwn('rabbitmq', 'a failing RabbitMQ', (server) => {
+  const control = (code) => promisify(execFile)('rabbitmqctl', ['eval', code], server.options);
+
+  test('works over TLS, and is final about an unknown authority or a missing certificate', async () => {
+    const { secure, ca, cert, key } = server.details;
+    const { publish, read } = amqpAt(secure, { ca, cert, key });
+    const reader = read({ declare: true });
+    await reader.ready;
+    await publish(['a']);
+    await until(() => expect(reader.bodies()).toEqual(['a']));
+    for (const tls of [{ cert, key }, { ca }])
+      await expect(amqpAt(secure, tls).publish(['a'])).rejects.toMatchObject({ code: 'denied' });
+  });
+
+  test('handles a message once though that takes longer than the consumer timeout', async () => {
+    const { publish, read, queue } = amqpAt(server.url);
+    const channel = await closedAfter(await connect(server.url)).createChannel();
+    const reader = read({ declare: { 'x-consumer-timeout': 500 }, prefetch: 1 }, async ({ body }) => {
+      if (String(body) === 'slow')
+        await until(async () => expect(await channel.checkQueue(queue)).toMatchObject({ consumerCount: 0 }));
+    });
+    await reader.ready;
+    await publish(['slow', 'next']);
+    await until(() => expect(reader.bodies()).toContain('next'));
+    expect(reader.bodies().filter((body) => body === 'slow')).toHaveLength(1);
+  });
+
+  test('takes a password beyond ASCII, and piles up no messages while the broker is short of memory', async () => {
+    const { publisher, publish, read, queue } = amqpAt(
+      Object.assign(new URL(server.url), { username: 'u', password: 'é@' }).href,
+    );
+    await control(`rabbit_auth_backend_internal:add_user(<<"u">>, <<195,169,64>>, <<"tests">>),
+      rabbit_auth_backend_internal:set_permissions(<<"u">>, <<"/">>, <<".*">>, <<".*">>, <<".*">>, <<"tests">>),
+      rabbit_alarm:set_alarm({{resource_limit, memory, node()}, []}).`);
+    await publisher.ensureQueue(queue);
+    const [sent, refusals] = [[], []];
+    await until(() => {
+      sent.push(publish([String(sent.length)]).catch((error) => void refusals.push(error)));
+      expect(refusals[0]).toMatchObject({ passing: true, message: expect.stringContaining('low on memory') });
+    });
+    await publisher.ensureQueue(freshName());
+    await control('rabbit_alarm:clear_alarm({resource_limit, memory, node()}).');
+    await Promise.all(sent);
+    await until(() => publish(['last']));
+    const reader = read();
+    await until(() => expect(reader.bodies()).toContain('last'));
+    const refused = refusals.filter(({ message }) => message.includes('low on memory'));
+    expect(reader.bodies()).toEqual([...numbers(sent.length - refused.length), 'last']);
+  });
+
   test('carries on after a crash, and loses nothing', async () => {
     const { publish, read } = amqpAt(server.url);
     const slow = gate();

@@ -1,5 +1,7 @@
 import { inspect } from 'node:util';
-import { expect, test } from 'vitest';
+import { alterPartitionReassignmentsV0, Connection, listPartitionReassignmentsV0 } from '@platformatic/kafka';
+import { expect, onTestFinished, test } from 'vitest';
+import { killServer, startServer as startBroker, stopAtExit, stopServer } from '../../scripts/services/servers.js';
 import { KafkaProducer } from '../../src/brokers/kafka/producer.js';
 import { startServer } from '../support/serve.js';
 import { describeWithOwn } from '../support/servers.js';
@@ -82,4 +84,50 @@ describeWithOwn('kafka', 'a guarded or failing Kafka', (server) => {
     expect(reader.troubles.map(({ passing }) => passing)).toContain(true);
     expect(reader.troubles.filter(({ passing }) => !passing)).toEqual([]);
   }, 180_000);
+
+  test('follows leaders and the coordinator to a second broker and back, though that was its only address', async () => {
+    const first = kafkaAt(server.url);
+    const [topic, group] = [await first.topic({ partitions: 2 }), freshName()];
+    // So that the offsets' topic, too, begins on the first broker.
+    await first.read(topic).ready;
+    const second = await startBroker('kafka', { beside: server.details, onSpawn: stopAtExit });
+    onTestFinished(() => stopServer(second));
+    const kafka = kafkaAt(second.url);
+    const reader = kafka.read(topic, { group });
+    await reader.ready;
+    let sent = 0;
+    const exchange = async () => {
+      sent += 10;
+      await kafka.publish(topic, numbers(10, sent - 10));
+    };
+    const caughtUp = () =>
+      until(async () => {
+        expect(new Set(reader.values())).toEqual(new Set(numbers(sent)));
+        expect((await first.committed(group)).reduce((sum, offset) => sum + offset)).toBeGreaterThanOrEqual(sent);
+      });
+    const connection = closedAfter(new Connection('test'));
+    await connection.connect('127.0.0.1', Number(server.url.split(':')[1]));
+    /** Moves one partition of the topic, and the group's, while messages flow. */
+    const move = async (replicas) => {
+      const moves = [topic, '__consumer_offsets'].map((name) => ({
+        name,
+        partitions: [{ partitionIndex: 0, replicas }],
+      }));
+      await alterPartitionReassignmentsV0.api.async(connection, 20_000, true, moves);
+      await until(async () => {
+        await exchange();
+        expect((await listPartitionReassignmentsV0.api.async(connection, 20_000, null)).topics).toEqual([]);
+      });
+    };
+    await move([2]);
+    await exchange();
+    await caughtUp();
+    await move([2, 1]);
+    const { topics } = await first.admin.metadata({ topics: [topic], forceUpdate: true });
+    expect(topics.get(topic).partitions[0].leader).toBe(2);
+    await killServer(second);
+    await exchange();
+    await caughtUp();
+    expect(reader.troubles.filter(({ passing }) => !passing)).toEqual([]);
+  }, 300_000);
 });

@@ -207,6 +207,32 @@ describeWith('kafka', 'consuming from Kafka', (url) => {
     expect(reader.troubles.map(({ code }) => code)).toContain('skipped');
   });
 
+  test('stores no offset of a deleted topic for the one that takes its name', async () => {
+    const kafka = kafkaAt(url);
+    const [name, slow] = [await kafka.topic(), gate()];
+    await kafka.publish(name, ['a', 'b']);
+    let calls = 0;
+    const reader = kafka.read(name, {}, () => ++calls && slow.opened);
+    await until(() => expect(calls).toBe(1));
+    await kafka.admin.deleteTopics({ topics: [name] });
+    await until(async () => expect(await kafka.admin.listTopics()).not.toContain(name));
+    await kafkaAt(url).publish(await kafka.topic({ name }), ['c', 'd', 'e']);
+    slow.open();
+    await until(() => expect(reader.values()).toContain('e'));
+    expect(new Set(reader.values())).toEqual(new Set('abcde'));
+  });
+
+  test('reads a compacted topic, which takes no record without a key', async () => {
+    const kafka = kafkaAt(url);
+    const topic = await kafka.topic({ 'cleanup.policy': 'compact' });
+    const results = await Promise.allSettled(
+      ['a', undefined, 'c'].map((key) => kafka.producer.publish({ topic, key, value: String(key) })),
+    );
+    expect(results.map(({ reason }) => reason?.code)).toEqual([undefined, 'refused', undefined]);
+    const reader = kafka.read(topic);
+    await until(() => expect(reader.values()).toEqual(['a', 'c']));
+  });
+
   test('leaves out aborted transactions, even one longer than a fetch', async () => {
     const kafka = kafkaAt(url);
     const topic = await kafka.topic();

@@ -4,6 +4,7 @@ import { onTestFinished, vi } from 'vitest';
 import { consumeAmqp } from '../../src/brokers/amqp/consumer.js';
 import { AmqpPublisher } from '../../src/brokers/amqp/publisher.js';
 import { consumeKafka } from '../../src/brokers/kafka/consumer.js';
+import { guided } from '../../src/brokers/kafka/directory.js';
 import { KafkaProducer } from '../../src/brokers/kafka/producer.js';
 
 export const until = (check) => vi.waitFor(check, { timeout: 70_000, interval: 50 });
@@ -26,7 +27,7 @@ export function gate() {
 
 export function kafkaAt(address, more = {}) {
   const settings = { brokers: [address], ...more };
-  const admin = closedAfter(new Admin({ clientId: 'test', bootstrapBrokers: [address] }));
+  const admin = closedAfter(guided(new Admin({ clientId: 'test', bootstrapBrokers: [address] }), { ...settings }));
   const producer = closedAfter(new KafkaProducer(settings, { patienceMs: 60_000 }));
   return {
     settings,
@@ -62,6 +63,7 @@ export function kafkaAt(address, more = {}) {
       };
     },
     async committed(group) {
+      await admin.metadata({ topics: [], forceUpdate: true });
       const [{ topics }] = await admin.listConsumerGroupOffsets({ groups: [group] });
       return topics.flatMap(({ partitions }) => partitions.map(({ committedOffset }) => Number(committedOffset)));
     },

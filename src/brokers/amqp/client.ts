@@ -1,5 +1,5 @@
 import { unescape as decode } from 'node:querystring';
-import { type Channel, type ChannelModel, connect } from 'amqplib';
+import { type Channel, type ChannelModel, connect, credentials } from 'amqplib';
 import { Secrets } from '../../http/secrets.js';
 import { messageOf } from '../../value/fault.js';
 import { BrokerError, type BrokerErrorCode } from '../error.js';
@@ -12,7 +12,10 @@ export async function openConnection({ url, tls }: AmqpSettings): Promise<Channe
   const address = new URL(url);
   // The broker's usual 60 s would leave a dead connection unnoticed for two minutes.
   if (!address.searchParams.has('heartbeat')) address.searchParams.set('heartbeat', '10');
-  const connection = await connect(address.href, { ...tlsOptions(tls), noDelay: true, timeout: 10_000 });
+  const { username, password } = address;
+  // The client reads a URL's escapes as Latin-1.
+  const login = (username || password) && { credentials: credentials.plain(decode(username), decode(password)) };
+  const connection = await connect(address.href, { ...tlsOptions(tls), ...login, noDelay: true, timeout: 10_000 });
   // `close` follows every error, and brings it along.
   return connection.on('error', ignore);
 }

@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto';
 import type { ChannelModel, ConsumeMessage, MessageProperties } from 'amqplib';
 import { BrokerError } from '../error.js';
 import { insist, type OnTrouble, Span, type Subscription, type Supervisor, subscribe } from '../subscription.js';
@@ -27,18 +28,48 @@ export type AmqpHandler = (delivery: AmqpDelivery) => Promise<void> | void;
  * given the same message again.
  */
 export function consumeAmqp(settings: AmqpSettings, options: AmqpConsumeOptions, handler: AmqpHandler): Subscription {
+  const unacknowledged = new Unacknowledged();
   async function session(supervisor: Supervisor): Promise<void> {
     const connection = await openConnection(settings);
-    await receive(connection, options, handler, supervisor).finally(() => connection.close().catch(ignore));
+    await receive(connection, options, handler, supervisor, unacknowledged).finally(() =>
+      connection.close().catch(ignore),
+    );
   }
   return subscribe(session, explainer(settings), options.onTrouble);
 }
+
+/**
+ * Messages that were handled when their channel had gone. The broker closes it on one that takes longer than its
+ * `consumer_timeout`, and such a message would otherwise be handled again and again.
+ */
+class Unacknowledged {
+  readonly #identities = new Set<string>();
+
+  add(message: ConsumeMessage): void {
+    // Without an id, an equal message may be another one.
+    if (!message.properties.messageId) return;
+    this.#identities.add(identityOf(message));
+    // Those that went to another consumer never come back.
+    if (this.#identities.size > unacknowledgedMax)
+      this.#identities.delete(this.#identities.values().next().value ?? '');
+  }
+
+  take(message: ConsumeMessage): boolean {
+    return this.#identities.size > 0 && this.#identities.delete(identityOf(message));
+  }
+}
+
+const unacknowledgedMax = 4096;
+
+const identityOf = ({ properties, content }: ConsumeMessage) =>
+  JSON.stringify([properties.messageId, properties.correlationId, hash('sha256', content)]);
 
 async function receive(
   connection: ChannelModel,
   { queue, declare, prefetch = 256 }: AmqpConsumeOptions,
   handler: AmqpHandler,
   supervisor: Supervisor,
+  unacknowledged: Unacknowledged,
 ): Promise<void> {
   if (declare) await ensureQueue(connection, queue, declare === true ? {} : declare);
   const channel = await connection.createChannel();
@@ -54,10 +85,11 @@ async function receive(
     }
     const { exchange, routingKey, redelivered } = message.fields;
     const delivery = { ...message.properties, exchange, routingKey, redelivered, body: message.content };
-    const handling: Promise<void> = insist(() => handler(delivery), span.signal, supervisor.report)
+    const handle = redelivered && unacknowledged.take(message) ? ignore : () => handler(delivery);
+    const handling: Promise<void> = insist(handle, span.signal, supervisor.report)
       .then((handled) => (handled ? channel.ack(message) : undefined))
       // The channel is gone, so the message comes again.
-      .catch(ignore)
+      .catch(() => unacknowledged.add(message))
       .finally(() => running.delete(handling));
     running.add(handling);
   }

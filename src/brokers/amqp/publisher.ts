@@ -70,6 +70,8 @@ export class AmqpPublisher {
   #connection: Promise<ChannelModel> | undefined;
   #outlet: Promise<Outlet> | undefined;
   #sendingAlone: Promise<unknown> = Promise.resolve();
+  /** What the broker is short of, while it reads nothing from this connection. */
+  #blocked: string | undefined;
   #closed = false;
 
   /** @param confirmMs How long to wait for a confirmation. A broker short of memory or disk sends none. */
@@ -87,7 +89,11 @@ export class AmqpPublisher {
 
   /** Makes a durable queue unless there is one. */
   ensureQueue(queue: string, queueArguments?: Record<string, unknown>): Promise<void> {
-    return this.#track(async () => ensureQueue(await this.#connect(), queue, queueArguments));
+    // On a connection that publishes, this would wait for memory that only the queue's reader can free.
+    return this.#track(async () => {
+      const connection = await openConnection(this.settings);
+      await ensureQueue(connection, queue, queueArguments).finally(() => connection.close().catch(ignore));
+    });
   }
 
   /** Waits for what is under way. */
@@ -112,6 +118,8 @@ export class AmqpPublisher {
 
   async #send(message: AmqpMessage): Promise<void> {
     checkLimits(message);
+    // Each try would lie in the socket's buffer, and all of them would arrive in the end.
+    if (this.#blocked) throw new BrokerError('unavailable', `AMQP: the broker takes no messages (${this.#blocked})`);
     this.#outlet ??= this.#openOutlet(() => {
       this.#outlet = undefined;
     });
@@ -142,11 +150,17 @@ export class AmqpPublisher {
 
   #connect(): Promise<ChannelModel> {
     const forget = () => {
-      this.#connection = undefined;
+      this.#connection = this.#blocked = undefined;
+    };
+    const block = (reason?: string) => {
+      this.#blocked = reason;
     };
     if (!this.#connection) {
       this.#connection = openConnection(this.settings);
-      this.#connection.then((connection) => connection.on('close', forget), forget);
+      this.#connection.then(
+        (connection) => connection.on('close', forget).on('blocked', block).on('unblocked', block),
+        forget,
+      );
     }
     return this.#connection;
   }

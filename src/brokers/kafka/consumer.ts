@@ -1,6 +1,7 @@
 import { Consumer } from '@platformatic/kafka';
 import { type OnTrouble, type Subscription, subscribe } from '../subscription.js';
 import { clientOptions, explainer } from './client.js';
+import { guided } from './directory.js';
 import { Member } from './member.js';
 import type { KafkaHandler } from './reading.js';
 import type { TopicEnds } from './record.js';
@@ -48,7 +49,7 @@ export function consumeKafka(
 
 /** Gives nothing if there is no such topic. Rejects with a BrokerError. */
 export async function endsOf(settings: KafkaSettings, topic: string): Promise<TopicEnds | undefined> {
-  const client = new Consumer({ ...clientOptions(settings), groupId: 'never-joined' });
+  const client = guided(new Consumer({ ...clientOptions(settings), groupId: 'never-joined' }), settings);
   try {
     const id = (await client.metadata({ topics: [topic] })).topics.get(topic)?.id ?? '';
     return { id, ends: (await client.listOffsets({ topics: [topic] })).get(topic) ?? [] };

@@ -1,9 +1,16 @@
 import { hash } from 'node:crypto';
-import { ConnectionPool, Consumer, FetchIsolationLevels, ListOffsetTimestamps } from '@platformatic/kafka';
+import {
+  type ClusterMetadata,
+  ConnectionPool,
+  Consumer,
+  FetchIsolationLevels,
+  ListOffsetTimestamps,
+} from '@platformatic/kafka';
 import { BrokerError } from '../error.js';
 import { pause, retryDelayMs, Span, type Supervisor } from '../subscription.js';
 import { assignInTurn } from './assign.js';
 import { brokerSaid, clientOptions, explainer } from './client.js';
+import { guided } from './directory.js';
 import { Partition } from './partition.js';
 import { type KafkaHandler, type Pace, Reading } from './reading.js';
 import type { KafkaSettings } from './settings.js';
@@ -29,6 +36,8 @@ export class Member {
   readonly #stay: Span;
   /** Lasts from one rebalance to the next. */
   #generation: Span | undefined;
+  /** The topics as they were when it began. One that is made again has another id. */
+  #topics: ClusterMetadata['topics'] = new Map();
 
   /** @param startOffsets For `from: latest`: each topic's end when first seen. It outlasts this member. */
   constructor(
@@ -44,6 +53,7 @@ export class Member {
       protocols: [{ name: 'roundrobin', version: 0 }],
       partitionAssigner: assignInTurn,
     });
+    guided(this.#client, plan.settings);
     this.#client.on('error', this.#stay.end);
     // The client sends no more heartbeats after one has failed.
     this.#client.on('consumer:heartbeat:error', ({ error }) => this.#stay.end(error));
@@ -97,14 +107,14 @@ export class Member {
     }
   }
 
-  /** The number of partitions of each topic that exists. */
-  async #survey(): Promise<Map<string, number>> {
-    const found = new Map<string, number>();
+  /** The id and the number of partitions of each topic that exists. */
+  async #survey(): Promise<Map<string, string>> {
+    const found = new Map<string, string>();
     // One unknown topic fails a request for several.
     for (const topic of this.plan.topics) {
       try {
         const { topics } = await this.#client.metadata({ topics: [topic], forceUpdate: true });
-        found.set(topic, topics.get(topic)?.partitionsCount ?? 0);
+        found.set(topic, `${topics.get(topic)?.id} ${topics.get(topic)?.partitionsCount}`);
       } catch (error) {
         if (explainer(this.plan.settings)(error).code !== 'missing') throw error;
       }
@@ -112,7 +122,7 @@ export class Member {
     return found;
   }
 
-  async #watch(found: Map<string, number>): Promise<void> {
+  async #watch(found: Map<string, string>): Promise<void> {
     const { signal, end } = this.#stay;
     while (!signal.aborted) {
       await pause(found.size < this.plan.topics.length ? everyMs.survey / 4 : everyMs.survey, signal);
@@ -134,14 +144,18 @@ export class Member {
         topics: this.#client.topics.current,
         forceUpdate: true,
       });
+      this.#topics = topics;
+      const leaderOf = ({ topic, index }: Partition) => brokers.get(topics.get(topic)?.partitions[index]?.leader ?? -1);
       partitions = await this.#positions();
+      // The broker that was asked may not yet have heard of a new partition, and nothing would come back to it.
+      if (!partitions.every(leaderOf)) throw new BrokerError('unavailable', 'Kafka: a partition has no leader');
       await this.#commit(partitions, span);
       // Once stored, an offset goes missing only with its topic, and all of a topic that is made again is new.
       for (const { topic, index, committed } of partitions)
         if (committed >= 0n) this.startOffsets.get(topic)?.fill(0n, index, index + 1);
       this.supervisor.ready();
-      for (const [id, broker] of brokers) {
-        const led = partitions.filter(({ topic, index }) => topics.get(topic)?.partitions[index]?.leader === id);
+      for (const broker of brokers.values()) {
+        const led = partitions.filter((partition) => leaderOf(partition) === broker);
         if (led.length > 0) reading.follow(broker, led).catch(span.end);
       }
       while (!span.signal.aborted) {
@@ -187,6 +201,9 @@ export class Member {
       .filter((partition) => partition.handled !== partition.committed && isOurs(partition))
       .map((partition) => ({ partition, offset: partition.handled }));
     if (due.length === 0 || span?.signal.aborted) return;
+    // Offsets are stored by a topic's name, so those of a deleted one would skip the records of its successor.
+    const { topics } = await this.#client.metadata({ topics: this.#client.topics.current, forceUpdate: !span });
+    if ([...topics].some(([name, { id }]) => id !== this.#topics.get(name)?.id)) return;
     try {
       await this.#client.commit({
         offsets: due.map(({ partition: { topic, index }, offset }) => ({

@@ -11,6 +11,7 @@ import {
 import { BrokerError } from '../error.js';
 import { pause, retryDelayMs } from '../subscription.js';
 import { causesOf, clientOptions, explainer, isLeaderChange } from './client.js';
+import { guided } from './directory.js';
 import type { KafkaSettings } from './settings.js';
 
 type Bytes = Buffer | string;
@@ -94,7 +95,7 @@ export class KafkaProducer {
     const { compression = 'none' } = this.#settings;
     const options = { ...clientOptions(this.#settings), compression, repeatOnStaleMetadata: false };
     // Whether a topic is made on first use is the broker's setting.
-    return new Producer({ ...options, autocreateTopics: true });
+    return guided(new Producer({ ...options, autocreateTopics: true }), this.#settings);
   }
 
   async #drain(topic: string, waiting: Pending[]): Promise<void> {

@@ -63,9 +63,20 @@ function expired(turn: Turn, block: Block, { awaits }: ActionNode): Verdict | un
   return expiry && turn.reached(expiry.at) ? expiry.verdict : undefined;
 }
 
-function lapseOf(turn: Turn, { leaseMs, timeoutMs }: Awaiting, away: Away): Cause | undefined {
+function lapseOf(turn: Turn, awaits: Awaiting, away: Away): Cause | undefined {
+  const { listeningSince, now } = turn.moment;
+  const lapse = lapseSince(turn, awaits, away, listeningSince);
+  if (!lapse || !awaits.listeningSince) return lapse;
+  return lapseSince(turn, awaits, away, Math.min(now, Math.max(listeningSince, awaits.listeningSince())));
+}
+
+function lapseSince(
+  turn: Turn,
+  { leaseMs, timeoutMs }: Awaiting,
+  away: Away,
+  listeningSince: number,
+): Cause | undefined {
   const { taken, heardAt, startedAt } = away;
-  const { listeningSince } = turn.moment;
   if (taken && leaseMs !== undefined && turn.reached(Math.max(heardAt, listeningSince) + leaseMs)) {
     return {
       code: 'timeout.lease',

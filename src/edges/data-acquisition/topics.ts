@@ -76,6 +76,7 @@ export const askTopic = (brokers: Brokers, callbacks: Callbacks, status: StatusT
           return { ...message, headers };
         },
       });
-      return { ...action, awaits: { leaseMs, timeoutMs, resultBytesMax: context.limits.replyBytes } };
+      const { listeningSince } = action;
+      return { ...action, awaits: { leaseMs, timeoutMs, listeningSince, resultBytesMax: context.limits.replyBytes } };
     },
   });

@@ -43,7 +43,7 @@ export async function overQueue(queue: string, settings: StepSettings, common: C
     value: stringify(requestEnvelope(request, { form, taskId, to: queue })),
     properties: { contentType },
   });
-  const { service, send } = brokerAction({
+  const { service, send, listeningSince } = brokerAction({
     ...{ brokers, broker: 'amqp', channel: queue, outageMs, before, replies },
     prepare: (scope) => outgoing(common.message(scope), scope.seed),
   });
@@ -51,7 +51,12 @@ export async function overQueue(queue: string, settings: StepSettings, common: C
   const step: BuiltStep<Message> = {
     service,
     replies,
-    awaits: { read, timeoutMs: context.timeoutMs ?? timeoutDefaultMs, resultBytesMax: context.limits.replyBytes },
+    awaits: {
+      read,
+      listeningSince,
+      timeoutMs: context.timeoutMs ?? timeoutDefaultMs,
+      resultBytesMax: context.limits.replyBytes,
+    },
     prepare: common.message,
     describe: (request) => ({ queue, request: request as Json }),
     async send(request, call) {

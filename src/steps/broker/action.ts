@@ -29,6 +29,8 @@ export interface Publishing {
 export interface BrokerAction extends Action<Outgoing> {
   service: Service;
   replies: ReplyRoute[];
+  /** For its step's `awaits`, so that no reply counts as late while none can be read. */
+  listeningSince(): number;
 }
 
 /** An action that publishes one message. It is a write, so it is never cached or reused. */
@@ -39,6 +41,11 @@ export function brokerAction(publishing: Publishing): BrokerAction {
   return {
     service: brokers?.serviceOf(name, outageMs) ?? { name, concurrency: 1, rates: [], care: 'none', outageMs: 0 },
     replies,
+    listeningSince: () =>
+      brokers?.readingSince(
+        broker,
+        replies.map((route) => route.channel),
+      ) ?? 0,
     prepare,
     describe: ({ channel: to, key = null, headers = {}, value }) => ({
       [channelWord[broker]]: to,
@@ -70,5 +77,6 @@ export function brokerNode(
   const action = brokerAction(publishing);
   const times = { timeoutMs: publishTimeoutMs, pendingTimeoutMs: publishTimeoutMs };
   const work = { label: step.id, action, service: action.service, ...times, cacheMs: 0, reusable: false };
-  return { ...step, kind: 'action', retry: step.retry ?? defaultRetry, work };
+  const awaits = step.awaits && { ...step.awaits, listeningSince: action.listeningSince };
+  return { ...step, awaits, kind: 'action', retry: step.retry ?? defaultRetry, work };
 }

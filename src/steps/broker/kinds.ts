@@ -130,5 +130,6 @@ async function build(broker: BrokerName, settings: Settings, context: StepContex
   // What an exchange routes depends on each message's key.
   const channel = byExchange && key && !key.constant ? undefined : fixed;
   const replies = replying && [replying.route];
-  return { ...brokerAction({ brokers, broker, channel, outageMs, prepare, stamp, replies }), awaits: replying?.awaits };
+  const action = brokerAction({ brokers, broker, channel, outageMs, prepare, stamp, replies });
+  return { ...action, awaits: replying && { ...replying.awaits, listeningSince: action.listeningSince } };
 }
