@@ -30,6 +30,7 @@ export class Endings {
   async wait(key: string, ms: number, signal?: AbortSignal): Promise<JobRecord | undefined> {
     const held = this.#justEnded.get(key);
     if (held) return this.reader.ofHeld(held) ?? this.reader.read(key);
+    if (signal?.aborted) return this.reader.read(key);
     const record = await new Promise<JobRecord | undefined>((resolve) => {
       const finish: Waiter = (ended) => {
         clearTimeout(timeout);

@@ -136,7 +136,7 @@ function submitRoute(server: Server): void {
       const asked = { input, bytes, particulars, idempotencyKey: given.idempotencyKeyOf(request), logged: wait > 0 };
       const { key, repeat } = await hub.submit(version, asked);
       let found = repeat ? await confirmRepeat(hub, version, asked, key) : undefined;
-      if (wait > 0 && !found?.job.end) found = await hub.endings.wait(key, wait);
+      if (wait > 0 && !found?.job.end) found = await hub.endings.wait(key, wait, hangUpOf(reply));
       const record = present(found ?? (await hub.reader.read(key)));
       reply.status(wait > 0 && record.job.end ? 200 : 202);
       if (repeat) reply.header('idempotent-replayed', 'true');
