@@ -57,7 +57,7 @@ export type Config = z.output<z.ZodObject<typeof sections>> & {
 /** Reads the named file, or else `millrace.yaml` if there is one. Throws a DefinitionError with its mistakes. */
 export async function loadConfig(named: string | undefined, edges: readonly Edge[], env: Environment): Promise<Config> {
   const source = await readConfig(named);
-  // `conductor:` with nothing after it names the edge too.
+  // A key with nothing after it names its edge too.
   const settings = edges.map(({ name, schema }) => [
     name,
     z.preprocess((given) => given ?? {}, schema).exactOptional(),

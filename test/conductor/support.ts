@@ -1,7 +1,7 @@
-import { vi } from 'vitest';
 import { startServer } from '../support/serve.js';
+import { until } from '../support/until.js';
 
-export const until = (check) => vi.waitUntil(check, { timeout: 60_000, interval: 25 });
+export { until };
 
 /** A task whose name is its reference. */
 export const task = (name, type = 'SIMPLE', inputParameters = {}, more = {}) => ({

@@ -1,4 +1,5 @@
-import { expect, vi } from 'vitest';
+import { expect } from 'vitest';
+import { until } from '../brokers/support.js';
 
 export const [orgA, orgB] = ['aaaaaaaa-0000-4000-8000-000000000001', 'bbbbbbbb-0000-4000-8000-000000000002'];
 
@@ -6,7 +7,7 @@ export const configOf = (settings = {}, more = {}) => ({
   'millrace.yaml': { ...more, edges: { dataAcquisition: settings } },
 });
 
-export const until = (check) => vi.waitFor(check, { timeout: 70_000, interval: 50 });
+export { until };
 
 export const acquire = (caller, source, more = {}) =>
   caller.ok('POST', '/rest/das/requests', { source, title: 'A title', orgUUID: orgA, ...more });

@@ -1,7 +1,7 @@
-import { vi } from 'vitest';
 import { startStub } from '../support/stub.js';
+import { until } from '../support/until.js';
 
-export const until = (check) => vi.waitUntil(check, { timeout: 60_000, interval: 25 });
+export { until };
 
 export const twoSteps = {
   steps: [
