@@ -52,7 +52,7 @@ async function silence(world, signal) {
   let node;
   let number;
   await world.until('a node with jobs', async () => {
-    node = world.pick(world.nodes);
+    node = world.pick(world.nodes.filter(({ spared }) => !spared));
     number = await numberOf(world, node);
     return (await heldBy(number)).length > 0;
   });

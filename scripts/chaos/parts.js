@@ -1,8 +1,7 @@
 // A part sets up one kind of work, and gives its `services`, its `steps`, and a `check` of each ended job.
 // Each answer carries a serial number of its own, so the document tells which of several was applied.
-import { once } from 'node:events';
-import { createServer } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { sendJson, startListener } from './listener.js';
 
 const workers = 4;
 
@@ -11,19 +10,18 @@ async function calls(world) {
   const keys = new Set();
   const callsByJob = new Map();
   let serial = 0;
-  const server = createServer(async (request, response) => {
-    const chunks = await request.toArray().catch(() => undefined);
-    if (!chunks) return;
-    const { n, after } = JSON.parse(Buffer.concat(chunks));
+  world.listeners.stub = await startListener(async (request, body, response) => {
+    const { n, after } = JSON.parse(body);
     const key = request.headers['idempotency-key'];
     if (keys.has(key)) world.repeated++;
     keys.add(key);
-    const call = { path: request.url, after, key, serial: ++serial, at: world.thawing ? 0 : Date.now() };
+    // A call that has timed out may still be on its way, too.
+    const mayBeLate = world.thawing || world.serviceSettings.timeout;
+    const call = { path: request.url, after, key, serial: ++serial, at: mayBeLate ? 0 : Date.now() };
     callsByJob.set(n, [...(callsByJob.get(n) ?? []), call]);
     await sleep(world.random() * 30);
-    response.writeHead(200, { 'content-type': 'application/json' }).end(`${call.serial}`);
+    sendJson(response, call.serial);
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
   const call = (id, path, more = {}) => ({
     id,
     http: { service: 'stub', path, body: { n: '${doc.n}', after: '${doc.first ?? null}' } },
@@ -31,7 +29,7 @@ async function calls(world) {
   });
   const items = { in: '${doc.n % 10 === 0 ? [0, 1] : []}', steps: [call('item', '/item/${item}')] };
   return {
-    services: { stub: { url: `http://127.0.0.1:${server.address().port}`, concurrency: 192 } },
+    services: { stub: { url: world.listeners.stub.url, concurrency: 192, ...world.serviceSettings } },
     steps: [
       call('first', '/first', { into: 'first' }),
       { id: 'each', forEach: items, into: 'each' },
@@ -58,6 +56,7 @@ function queue(world) {
   const taken = new Map();
   let serial = 0;
   async function complete({ id, input: { n } }) {
+    if (world.workersSilent) return;
     const output = ++serial;
     const report = () => world.call('POST', `/v1/tasks/${id}/complete`, { output });
     if (world.random() < 0.05) await sleep(world.random() * 500);
@@ -91,6 +90,24 @@ function queue(world) {
       if (`${taken.get(n)}` !== `${work}`) yield `the results ${taken.get(n)} were taken, and it has ${work}`;
     },
   };
+}
+
+/** Registers the pipeline that the parts make together, and the one with which faults probe a node. */
+export async function begin(world, working) {
+  await world.call('PUT', '/v1/pipelines/probe', { steps: [{ id: 'nothing', set: 1 }] });
+  await world.call('PUT', '/v1/pipelines/chaos', {
+    services: Object.assign({}, ...working.map(({ services }) => services)),
+    steps: working.flatMap(({ steps }) => steps),
+  });
+  for (const part of working) await part.begin?.();
+}
+
+/** What is wrong with the ended job that was given the number `n`. */
+export async function* wrongsOf(working, job, n) {
+  if (job.status !== 'completed' || job.document.n !== n) return yield `it is ${job.status} (${job.error?.message})`;
+  const done = job.tasks.filter(({ status }) => status === 'completed').map(({ step }) => step);
+  if (new Set(done).size < done.length) yield `its completed steps are ${done}`;
+  for (const part of working) yield* part.check(job);
 }
 
 /** In the order of their steps. */

@@ -3,6 +3,7 @@ import { asClients } from '../../bench/harness/clients.js';
 import { startNodes } from '../../bench/harness/nodes.js';
 import { progress } from '../../bench/harness/report.js';
 import { createScratch } from '../../bench/harness/scratch.js';
+import { begin, wrongsOf } from './parts.js';
 import { World } from './world.js';
 
 const clients = 32;
@@ -70,23 +71,14 @@ async function setUp(world, parts, lease) {
   const working = [];
   for (const part of parts) working.push(await part(world));
   world.nodes = await startNodes(3, { folder: createScratch(), db: url, config: world.config });
-  await world.call('PUT', '/v1/pipelines/probe', { steps: [{ id: 'nothing', set: 1 }] });
-  await world.call('PUT', '/v1/pipelines/chaos', {
-    services: Object.assign({}, ...working.map(({ services }) => services)),
-    steps: working.flatMap(({ steps }) => steps),
-  });
-  for (const part of working) await part.begin?.();
+  await begin(world, working);
   return working;
 }
 
 async function audit(world, working, ids) {
   await asClients(clients, 0, ids.length, async (n) => {
     const job = await world.call('GET', `/v1/jobs/${ids[n]}`);
-    const wrong = (what) => world.wrongs.push(`job ${n} (${job.id}): ${what}`);
-    if (job.status !== 'completed' || job.document.n !== n) return wrong(`it is ${job.status} (${job.error?.message})`);
-    const done = job.tasks.filter(({ status }) => status === 'completed').map(({ step }) => step);
-    if (new Set(done).size < done.length) wrong(`its completed steps are ${done}`);
-    for (const part of working) for await (const what of part.check(job)) wrong(what);
+    for await (const what of wrongsOf(working, job, n)) world.wrongs.push(`job ${n} (${job.id}): ${what}`);
   });
   const chaos = "pipeline_id = (SELECT id FROM pipelines WHERE name = 'chaos')";
   const leftovers = {

@@ -3,22 +3,29 @@ import pg from 'pg';
 import { seededRandom } from '../../bench/workload/random.js';
 import { startServer, stopAtExit } from '../services/servers.js';
 
-const stuckMs = 120_000;
-
 /** What the parts of the pipeline and the faults share. */
 export class World {
   /** Real servers by name, each started for this run alone. */
   servers = {};
+  /** The HTTP servers that the nodes call, by name. */
+  listeners = {};
   nodes = [];
   /** The nodes' config, to which parts may add until the nodes start. */
   config = {};
+  /** Given to each service that a part calls. */
+  serviceSettings = {};
   /** All that broke a promise. */
   wrongs = [];
   /** How many calls or messages came again. */
   repeated = 0;
   /** A node has just thawed, so what it had begun to send may still arrive. */
   thawing = false;
+  /** Workers claim tasks and never report on them. */
+  workersSilent = false;
   over = false;
+  /** How long a call may take before another node is asked, and how long a wait before it is a fault. */
+  callMs = 20_000;
+  stuckMs = 120_000;
   #pool;
 
   constructor(seed) {
@@ -43,11 +50,15 @@ export class World {
   }
 
   /** Calls any node, and others until one answers, as a client behind a load balancer would. */
-  async call(method, path, body = undefined, headers = {}) {
+  call(method, path, body = undefined, headers = {}) {
+    return this.onAnyNode((node) => node.call(method, path, body, { headers, timeoutMs: this.callMs }));
+  }
+
+  /** As `call`, for any request. An error with a `status` is the node's answer. */
+  async onAnyNode(ask) {
     for (;;) {
       try {
-        const nodes = this.nodes.filter(({ frozen }) => !frozen);
-        return await this.pick(nodes).call(method, path, body, { headers, timeoutMs: 20_000 });
+        return await ask(this.pick(this.nodes.filter(({ frozen }) => !frozen)));
       } catch (error) {
         if (error.status !== undefined && error.status !== 503 && error.status !== 429) throw error;
         await sleep(50);
@@ -60,7 +71,7 @@ export class World {
     let [last, since] = [progress(), performance.now()];
     while (!(await holds())) {
       if (progress() !== last) [last, since] = [progress(), performance.now()];
-      if (performance.now() - since > stuckMs) throw new Error(`stuck while waiting for ${what}`);
+      if (performance.now() - since > this.stuckMs) throw new Error(`stuck while waiting for ${what}`);
       await sleep(100);
     }
   }
