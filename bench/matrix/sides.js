@@ -1,6 +1,7 @@
 // The ways to run a trial of a row. Each gives the `outputs` and what it `spent`: seconds, CPU seconds and disk bytes.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { Pool } from 'undici';
 import { endedBadly, startChild } from '../harness/children.js';
@@ -11,6 +12,8 @@ import { startMillraceServer } from '../peers/millrace-server.js';
 import { freePorts, isListening } from '../peers/ports.js';
 import { readDocuments } from '../workload/input.js';
 import { pipelineOf } from '../workload/pipelines.js';
+
+const driveTimeoutMs = 120_000;
 
 const built = (file) => new URL(`../${file}`, pathToFileURL(main)).href;
 const plus = (own, server) => ({
@@ -66,6 +69,11 @@ async function runProgram(name, { row, input }, folder, settings) {
   return JSON.parse(readFileSync(report, 'utf8'));
 }
 
+async function timeOut() {
+  await sleep(driveTimeoutMs, undefined, { ref: false });
+  throw new Error(`not finished after ${driveTimeoutMs / 1000} s`);
+}
+
 async function drive(trial, url, meter) {
   const { Client } = await import(built('client/index.js'));
   const pool = new Pool(url, { connections: 256 });
@@ -78,7 +86,7 @@ async function drive(trial, url, meter) {
   const session = { ...trial, client: new Client({ url }), call, json };
   try {
     const prepared = await trial.row.prepare?.(session);
-    const { result, spent } = await spentOn(() => trial.row.drive(session, prepared), meter);
+    const { result, spent } = await spentOn(() => Promise.race([trial.row.drive(session, prepared), timeOut()]), meter);
     return { outputs: result, spent };
   } finally {
     await pool.destroy();

@@ -13,7 +13,10 @@ const callers = new Map();
 function callBack(address, result) {
   const { origin, pathname } = new URL(address);
   if (!callers.has(origin)) callers.set(origin, jsonClient(origin, 64));
-  callers.get(origin)(pathname, result);
+  // A server may be stopped before it has answered its last callback. One that is lost shows as a row that times out.
+  callers
+    .get(origin)(pathname, result)
+    .catch(() => {});
 }
 
 function send(response, status, reply, headers) {
