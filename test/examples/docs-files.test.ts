@@ -1,9 +1,9 @@
-import { execSync } from 'node:child_process';
 import { testPipeline } from 'millrace/testing';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { parse } from 'yaml';
 import { Client } from '#dist/client/index.js';
 import { loadPipeline, serve } from '#dist/index.js';
+import { selfSigned } from '../../scripts/services/certificate.js';
 import { createProject } from '../support/project.js';
 import { allBlocks, variablesOf, withHostsAt } from './pages.js';
 import { startStandIn } from './stand-in.js';
@@ -59,10 +59,9 @@ test.each(pipelines.filter(takesLong))('the waits in $title end', async ({ code 
 
 test.each(pipelines.filter(needsOutside))('the pipeline in $title is valid', async ({ code }) => {
   const project = createProject({ 'example.json': completed(code, '') });
-  const request = 'openssl req -x509 -newkey ed25519 -nodes -subj /CN=client -keyout key.pem -out client.pem';
-  execSync(request, { cwd: project.folder, stdio: 'pipe' });
-  project.write('ca.pem', project.text('client.pem'));
-  const env = { ...variablesOf(code), CLIENT_KEY: project.text('key.pem'), PROXY_PASSWORD: 'password-of-this-test' };
+  const { cert, key } = selfSigned(project.folder);
+  for (const name of ['ca.pem', 'client.pem']) project.write(name, cert);
+  const env = { ...variablesOf(code), CLIENT_KEY: key, PROXY_PASSWORD: 'password-of-this-test' };
   expect((await loadPipeline(project.path('example.json'), { env })).plan.steps).not.toEqual([]);
 });
 
