@@ -22,6 +22,8 @@ export class Visit {
     let job;
     await this.world.until(`job ${id} to end`, async () => {
       job = await this.world.call('GET', `/v1/jobs/${id}?wait=10s`);
+      // A pause that was sent twice may have arrived after its resume.
+      if (job.status === 'paused') await this.order(id, 'resume');
       return job.endedAt;
     });
     this.world.ends.set(id, job.status);
