@@ -13,6 +13,8 @@ export const jobStatuses = [...unfinishedStatuses, 'completed', 'dropped', 'fail
 
 export type JobStatus = (typeof jobStatuses)[number];
 
+export const isUnfinished = (status: string | undefined): boolean => status === 'running' || status === 'paused';
+
 export type Labels = Record<string, string>;
 
 export type Cause = {

@@ -46,7 +46,7 @@ export class Delivery extends Parcel implements Holder {
     for (const task of this.tasks) {
       task.holder = this;
       this.cost += task.cost ?? 0;
-      this.priority = Math.max(this.priority, task.particulars.priority ?? 0);
+      this.priority = Math.max(this.priority, task.created.priority ?? 0);
     }
     this.suspect ||= this.tasks.every(({ retried }) => retried);
     this.alone = attempt.after === 'connection' && this.gate.service.care === 'spare';
@@ -86,8 +86,8 @@ export class Delivery extends Parcel implements Holder {
   }
 
   protected content(): Content {
-    const { request, scope, particulars } = this.tasks[0] as Task;
-    return { request, scope, key: scope.seed, created: particulars };
+    const { request, scope, created } = this.tasks[0] as Task;
+    return { request, scope, key: scope.seed, created };
   }
 
   /** Settles the tasks that are done with, and gives the outcome for the rest. */

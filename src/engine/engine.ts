@@ -204,8 +204,11 @@ export class Engine {
   }
 
   #afterCommit(): void {
-    for (const { room, dispatcher, cramped } of this.#lines.values()) {
+    const { stirring } = this.residence;
+    for (const line of stirring) {
+      const { room, dispatcher, cramped } = line;
       room.resize(dispatcher.gates);
+      if (room.dormant && cramped.size === 0) stirring.delete(line);
       if (cramped.size === 0 || room.forChildren <= 0) continue;
       const [next] = cramped;
       cramped.delete(next as HeldJob);

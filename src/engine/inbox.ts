@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { isUnfinished } from '../core/events.js';
 import { idOfKey } from '../core/key.js';
 import type { Database } from '../store/database.js';
 import { MissingJob } from '../store/journal.js';
@@ -82,13 +83,13 @@ export class Inbox {
   /** Gives nothing if the job should be looked for in memory again. */
   async #fetch(id: number, { job, message, tenants }: Letter): Promise<Answer | number | null | undefined> {
     const { engine } = this;
-    const found = await this.roster.locate(id);
-    if (found?.key !== job) return unknown;
+    const found = await this.roster.find(job);
+    if (!found) return unknown;
     const { program } = await engine.findLine(found.pipelineId);
     if (tenants?.includes(program.tenant) === false) return unknown;
     const { status, rootId } = found;
     if (program.ofRun) return refused('conflict', 'the job belongs to a run; run its command again', status);
-    const open = status === 'running' || status === 'paused';
+    const open = isUnfinished(status);
     if (!open && 'to' in message) return { ...stale, status };
     if (!open && rootId !== id) return refused('conflict', `the job is a child, and has ended as ${status}`, status);
 

@@ -38,7 +38,7 @@ export class JobTask implements Task {
     return this.node.awaits !== undefined;
   }
 
-  get particulars(): Created {
+  get created(): Created {
     return this.held.family.root.job.created;
   }
 

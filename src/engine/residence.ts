@@ -6,12 +6,15 @@ import type { Agenda } from './agenda.js';
 import type { Committer } from './committer.js';
 import type { Family } from './family.js';
 import { HeldJob, type Parent } from './held-job.js';
+import type { Line } from './line.js';
 import { Lounge } from './lounge.js';
 import { stepPrefix } from './tally.js';
 
 /** Which jobs are in memory, which of those have a place in their room, and when they leave. */
 export class Residence {
   readonly held = new Map<number, HeldJob>();
+  /** The lines that have had a job in their room lately. A commit looks at no others, as versions only add up. */
+  readonly stirring = new Set<Line>();
   readonly #lounge: Lounge;
 
   /** @param stayMs How long a family that awaits a message stays in memory for it. */
@@ -27,7 +30,8 @@ export class Residence {
   hold(id: number, job: Job, plan: RunnablePlan, placement: Placement, family: Family, parent?: Parent): HeldJob {
     const prefix = stepPrefix(plan.name, family.line.program.plan.name);
     const held = new HeldJob(id, job, plan, placement, family, parent, prefix);
-    if (!parent) family.root = held;
+    if (parent) this.stirring.add(family.line);
+    else family.root = held;
     this.held.set(id, held);
     return held;
   }
@@ -48,6 +52,7 @@ export class Residence {
     const { room } = family.line;
     this.#lounge.remove(family);
     family.state = 'active';
+    this.stirring.add(family.line);
     room.enter(false);
     room.reweigh(0, family.root.bytes);
   }

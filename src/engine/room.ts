@@ -49,6 +49,11 @@ export class Room {
     return this.#size - this.#children + this.#resting.size;
   }
 
+  /** Nothing in it can change until a job enters. */
+  get dormant(): boolean {
+    return this.#jobs + this.#children === 0 && !this.#backlogged;
+  }
+
   get admitsJob(): boolean {
     return this.#places > 0;
   }

@@ -21,7 +21,7 @@ export interface Task {
   /** Its call only hands the work over, and its result comes through the inbox. */
   readonly handsOver: boolean;
   /** Those of the job that was submitted. */
-  readonly particulars: Created;
+  readonly created: Created;
   /** Its job, or this step, has failed before. */
   readonly retried: boolean;
   /** Its own request or, where calls are shared, its item. */

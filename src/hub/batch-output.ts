@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { isUnfinished } from '../core/events.js';
 import { type Job, outputsOf, statusOf } from '../core/job.js';
 import type { HeldJob } from '../engine/held-job.js';
 import { Batches, type Member, type Reject } from '../store/batches.js';
@@ -109,8 +110,8 @@ export function* printed(lines: OutputLine[], bare: boolean): Generator<string> 
   yield text;
 }
 
-function isOpen(entry: object): boolean {
-  return 'status' in entry && (entry.status === 'running' || entry.status === 'paused');
+function isOpen(entry: Member | Reject | OutputLine): boolean {
+  return 'status' in entry && isUnfinished(entry.status);
 }
 
 /** Those that follow the first without a gap, as far as they have ended and fit in memory. */

@@ -1,6 +1,5 @@
 import { createHmac, timingSafeEqual } from 'node:crypto';
 import type { Reply } from '../core/commands/reply.js';
-import { idOfKey } from '../core/key.js';
 import type { Hub } from './hub.js';
 import type { Version } from './pipelines.js';
 import { Problem, problemOf } from './problem.js';
@@ -36,8 +35,8 @@ export class Callbacks {
   /** Throws a 404 Problem for a token that was not made here, or whose job is gone. */
   async open(token: string): Promise<Awaited> {
     const signed = this.verify(token);
-    const found = signed && (await this.hub.roster.locate(idOfKey(signed.job) ?? 0));
-    if (!signed || found?.key !== signed.job) throw new Problem(404, 'unknown', 'there is no such callback');
+    const found = signed && (await this.hub.roster.find(signed.job));
+    if (!signed || !found) throw new Problem(404, 'unknown', 'there is no such callback');
     return { ...signed, version: await this.hub.pipelines.get(found.pipelineId) };
   }
 

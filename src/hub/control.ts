@@ -1,5 +1,4 @@
 import type { JobStatus } from '../core/events.js';
-import { idOfKey } from '../core/key.js';
 import type { Message } from '../engine/message.js';
 import type { JsonObject } from '../value/json.js';
 import type { Hub } from './hub.js';
@@ -46,8 +45,8 @@ export async function tellOrThrow(hub: Hub, key: string, message: Message, tenan
 }
 
 async function newestVersionFor({ roster, pipelines }: Hub, key: string): Promise<number | undefined> {
-  const found = await roster.locate(idOfKey(key) ?? 0);
-  if (found?.key !== key) return undefined;
+  const found = await roster.find(key);
+  if (!found) return undefined;
   const { tenant, name } = (await pipelines.get(found.pipelineId)).definition;
   return (await pipelines.find(tenant, name))?.id;
 }

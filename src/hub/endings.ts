@@ -1,3 +1,4 @@
+import { isUnfinished } from '../core/events.js';
 import { idOfKey } from '../core/key.js';
 import type { HeldJob } from '../engine/held-job.js';
 import type { Roster } from '../store/roster.js';
@@ -78,10 +79,8 @@ export class Endings {
 
   async #poll(): Promise<void> {
     const looks = Array.from(this.#waiters.keys(), async (key) => {
-      const id = idOfKey(key) ?? 0;
-      if (this.isHere(id)) return;
-      const status = (await this.roster.locate(id))?.status;
-      if (status !== 'running' && status !== 'paused') this.#finish(key);
+      if (this.isHere(idOfKey(key) ?? 0)) return;
+      if (!isUnfinished((await this.roster.find(key))?.status)) this.#finish(key);
     });
     // While the store is away they wait on.
     await Promise.allSettled(looks);

@@ -1,5 +1,4 @@
 import type { PastTask } from '../core/history.js';
-import { idOfKey } from '../core/key.js';
 import { countWaits, type Wait } from '../engine/waits.js';
 import { getMember, isObject, type Json } from '../value/json.js';
 import { formatPath, type Path } from '../value/path.js';
@@ -13,8 +12,8 @@ const differencesMax = 1000;
 /** Gives nothing if there is no such job. Only the node that has a job in memory knows what holds up its calls. */
 export async function waitsOf(hub: Hub, key: string, tenants?: readonly string[]): Promise<Wait[] | undefined> {
   const only = (reason: string) => [{ step: undefined, reason, count: 1 }];
-  const found = await hub.roster.locate(idOfKey(key) ?? 0);
-  if (found?.key !== key) return undefined;
+  const found = await hub.roster.find(key);
+  if (!found) return undefined;
   const { tenant, broken, ofRun } = await hub.pipelines.get(found.pipelineId);
   if (tenants?.includes(tenant) === false) return undefined;
   if (found.status === 'paused') return only('someone to resume it');

@@ -1,5 +1,4 @@
 import type { Labels } from '../core/events.js';
-import { idOfKey } from '../core/key.js';
 import { markOf } from '../store/journal.js';
 import { type Filter, type JobRow, type Page, type Place, Search, totalMax } from '../store/search.js';
 import { oneOf, sql } from '../store/sql.js';
@@ -85,9 +84,8 @@ async function planSearch(hub: Hub, criteria: Criteria): Promise<Search> {
   if (signal !== undefined) marks.push(marksOf('signal', signal));
 
   const locate = async (key: string | undefined) => {
-    const id = idOfKey(key ?? '');
-    const found = id === undefined ? undefined : await hub.roster.locate(id);
-    return found && found.key === key ? [found] : [];
+    const found = await hub.roster.find(key ?? '');
+    return found ? [found] : [];
   };
   const named =
     externalIds &&

@@ -3,6 +3,7 @@ import { nodesOf } from '../core/plan.js';
 import type { Work } from '../engine/action.js';
 import { type Allowance, slotsLimit } from '../services/allowance.js';
 import type { Gate } from '../services/gate.js';
+import { Routine } from '../services/routine.js';
 import type { Service } from '../services/service.js';
 import { Records } from '../store/records.js';
 import { ServiceTerms, type StoredTerms } from '../store/services.js';
@@ -43,9 +44,11 @@ export class Services {
   readonly #terms: ServiceTerms<Terms>;
   readonly #halts: Records<Halt>;
   readonly #shares: Shares | undefined;
-  #reloading: Promise<void> = Promise.resolve();
-  #queued = false;
-  #timer: NodeJS.Timeout | undefined;
+  /** One at a time, so that an older reading never undoes a newer. */
+  readonly #reloading = new Routine(
+    () => this.#reload(),
+    (err) => this.hub.log.warn({ err }, "services' limits could not be read"),
+  );
 
   /** @param perNode The most calls at once that this node makes to any one service. */
   constructor(
@@ -55,17 +58,15 @@ export class Services {
     const { database } = hub;
     this.#terms = new ServiceTerms(database);
     this.#halts = new Records(database, 'paused service');
-    const reload = () =>
-      void this.#reload().catch((err) => hub.log.warn({ err }, "services' limits could not be read"));
     hub.pipelines.onCompiled.push((version) => this.#adopt(version));
     if (!database.shared) return;
     this.#shares = new Shares(hub, () => this.#gates(), perNode);
-    hub.bells.on(bell, reload);
-    this.#timer = setInterval(() => this.#queued || reload(), reloadMs);
+    hub.bells.on(bell, () => void this.#reloading.run());
+    this.#reloading.every(reloadMs);
   }
 
   close(): void {
-    clearInterval(this.#timer);
+    void this.#reloading.stop();
     this.#shares?.close();
   }
 
@@ -139,31 +140,23 @@ export class Services {
 
   #announce(): Promise<void> {
     this.hub.database.ring(bell);
-    return this.#reload();
+    return this.#reloading.run();
   }
 
-  /** One at a time, so that an older reading never undoes a newer. */
-  #reload(): Promise<void> {
-    if (this.#queued) return this.#reloading;
-    this.#queued = true;
-    const read = async () => {
-      this.#queued = false;
-      if (this.#known.size === 0) return;
-      const [declared, halts] = await Promise.all([this.#terms.list(), this.#halts.list()]);
-      const services = inForce(declared);
-      for (const [id, { tenant, service, allowance }] of this.#known) {
-        const { concurrency, rates, care } = strictest(services.get(id)?.map(({ body }) => body) ?? [termsOf(service)]);
-        const halted = halts.some((halt) => halt.tenant === tenant && halt.name === service.name);
-        const settings = { concurrency: concurrency ?? Number.POSITIVE_INFINITY, rates, care };
-        const before = { concurrency: service.concurrency, rates: service.rates, care: service.care };
-        if (halted === allowance.halted && isDeepStrictEqual(settings, before)) continue;
-        Object.assign(service, settings);
-        allowance.halted = halted;
-        this.hub.engine?.gates.retune(service);
-      }
-    };
-    this.#reloading = this.#reloading.then(read, read);
-    return this.#reloading;
+  async #reload(): Promise<void> {
+    if (this.#known.size === 0) return;
+    const [declared, halts] = await Promise.all([this.#terms.list(), this.#halts.list()]);
+    const services = inForce(declared);
+    for (const [id, { tenant, service, allowance }] of this.#known) {
+      const { concurrency, rates, care } = strictest(services.get(id)?.map(({ body }) => body) ?? [termsOf(service)]);
+      const halted = halts.some((halt) => halt.tenant === tenant && halt.name === service.name);
+      const settings = { concurrency: concurrency ?? Number.POSITIVE_INFINITY, rates, care };
+      const before = { concurrency: service.concurrency, rates: service.rates, care: service.care };
+      if (halted === allowance.halted && isDeepStrictEqual(settings, before)) continue;
+      Object.assign(service, settings);
+      allowance.halted = halted;
+      this.hub.engine?.gates.retune(service);
+    }
   }
 
   #gates(): Map<string, Gate> {

@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import type { Program } from '../engine/line.js';
 import type { Observer, Sighting } from '../engine/observer.js';
+import { Routine } from '../services/routine.js';
 import type { Database } from '../store/database.js';
 import { type Backlog, OutboxLog } from '../store/outbox/log.js';
 import { OutboxQueue } from '../store/outbox/queue.js';
-import { Routine } from './routine.js';
 import { Sender, type SenderParts } from './sender.js';
 import type { OutboxLogger, Subscription } from './subscription.js';
 

@@ -1,4 +1,5 @@
 import type { JobStatus } from '../core/events.js';
+import { idOfKey } from '../core/key.js';
 import type { Database } from './database.js';
 import { gathered } from './gather.js';
 import { bearersOf } from './names.js';
@@ -41,6 +42,13 @@ export class Roster {
       SELECT id, key, coalesce(root_id, id) AS "rootId", pipeline_id AS "pipelineId", status FROM jobs WHERE id ${oneOf(ids)}`);
     return new Map(found.map((job) => [job.id, job]));
   });
+
+  /** Only the whole key proves that a job is the one meant. */
+  async find(key: string): Promise<Whereabouts | undefined> {
+    const id = idOfKey(key);
+    const found = id === undefined ? undefined : await this.locate(id);
+    return found?.key === key ? found : undefined;
+  }
 
   /** Takes a job unless another node has it. Gives the node that has it now, or null if it is changing hands. */
   readonly acquire = gathered((ids: number[]) => {

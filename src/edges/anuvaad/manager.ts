@@ -1,6 +1,5 @@
 import { randomInt } from 'node:crypto';
 import type { Labels } from '../../core/events.js';
-import { idOfKey } from '../../core/key.js';
 import type { Hub, JobRequest } from '../../hub/hub.js';
 import type { Version } from '../../hub/pipelines.js';
 import type { JobRecord } from '../../hub/reader.js';
@@ -68,9 +67,8 @@ export class Manager {
     if (typeof jobID !== 'string') return undefined;
     const { hub } = this;
     const key = (await hub.keyOfExternalId(defaultTenant, jobID)) ?? jobID;
-    const id = idOfKey(key);
-    const found = id === undefined ? undefined : await hub.roster.locate(id);
-    if (found?.key !== key) return undefined;
+    const found = await hub.roster.find(key);
+    if (!found) return undefined;
     return (await hub.pipelines.get(found.pipelineId)).definition.dialect === dialect ? key : undefined;
   }
 

@@ -4,6 +4,7 @@ import { ownerOf } from '../../brokers/ownership.js';
 import type { ReplyRoute } from '../../brokers/protocol.js';
 import { Callbacks } from '../../hub/callbacks.js';
 import type { Hub } from '../../hub/hub.js';
+import { Routine } from '../../services/routine.js';
 import type { Server } from '../server.js';
 import { Listener, type Listening } from './listener.js';
 import { Needs } from './needs.js';
@@ -32,9 +33,10 @@ export class ServerBrokers extends Brokers {
   readonly #started = new Promise<void>((resolve) => {
     this.#start = resolve;
   });
-  #reviewing = this.#started;
-  #reviewDue = false;
-  #timer: NodeJS.Timeout | undefined;
+  readonly #reviewing = new Routine(
+    () => this.#started.then(() => (this.#stopped ? undefined : this.#fit())),
+    (err) => this.hub.log.warn({ err }, 'cannot tell which topics and queues to read'),
+  );
   #stopped = false;
 
   constructor(
@@ -77,15 +79,14 @@ export class ServerBrokers extends Brokers {
       this.#start();
       if (!configured()) return;
       hub.bells.on(bell, () => this.#review());
-      this.#timer = setInterval(() => this.#review(), reviewMs);
+      this.#reviewing.every(reviewMs);
       await this.#review();
     });
     server.onStop.push(async () => {
       this.#stopped = true;
-      clearInterval(this.#timer);
       this.#start();
       await Promise.all([...this.#listeners].map((listener) => listener.close()));
-      await this.#reviewing;
+      await this.#reviewing.stop();
     });
     server.afterStop.push(() => this.close());
   }
@@ -129,15 +130,7 @@ export class ServerBrokers extends Brokers {
 
   /** Resolves when the listeners fit what the store said after this call. */
   #review(): Promise<void> {
-    if (this.#reviewDue) return this.#reviewing;
-    this.#reviewDue = true;
-    this.#reviewing = this.#reviewing
-      .then(() => {
-        this.#reviewDue = false;
-        return this.#stopped ? undefined : this.#fit();
-      })
-      .catch((error) => this.hub.log.warn({ err: error }, 'cannot tell which topics and queues to read'));
-    return this.#reviewing;
+    return this.#reviewing.run().catch(() => {});
   }
 
   async #fit(): Promise<void> {

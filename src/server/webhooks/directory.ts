@@ -3,9 +3,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Hub } from '../../hub/hub.js';
 import { Problem } from '../../hub/problem.js';
 import type { Outbox } from '../../outbox/outbox.js';
-import { Routine } from '../../outbox/routine.js';
 import { newSecret } from '../../outbox/signature.js';
 import type { Subscription } from '../../outbox/subscription.js';
+import { Routine } from '../../services/routine.js';
 import { Records } from '../../store/records.js';
 import type { WebhookRequest } from './settings.js';
 

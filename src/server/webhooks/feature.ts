@@ -1,10 +1,10 @@
 import { hash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { AddressGuard } from '../../http/guard.js';
-import { Routine } from '../../outbox/routine.js';
 import { derivedSecret } from '../../outbox/signature.js';
 import type { Subscription } from '../../outbox/subscription.js';
 import { Webhook } from '../../outbox/webhook.js';
+import { Routine } from '../../services/routine.js';
 import { webhookRoutes } from '../routes/webhooks.js';
 import { deliveryRoutes } from '../routes/webhooks-deliveries.js';
 import type { Server } from '../server.js';
