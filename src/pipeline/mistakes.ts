@@ -1,3 +1,6 @@
+/** A longer line is not shown with its mistake. */
+export const shownLengthMax = 200;
+
 /** Something wrong in a definition. Lines and columns count from 1. */
 export interface Mistake {
   file: string;
@@ -25,7 +28,7 @@ export function unreadable(file: string, message: string, line = 1): DefinitionE
 
 function formatMistake({ file, line, column, message, text }: Mistake): string {
   const heading = `${file}:${line}:${column}: ${message}`;
-  if (!text?.trim() || text.length > 200) return heading;
+  if (!text?.trim() || text.length > shownLengthMax) return heading;
   return `${heading}\n    ${text}\n    ${text.slice(0, column - 1).replace(/[^\t]/g, ' ')}^`;
 }
 

@@ -3,7 +3,7 @@ import { messageOf } from '../value/fault.js';
 import type { Json } from '../value/json.js';
 import { parse } from '../value/parse.js';
 import type { Path } from '../value/path.js';
-import { DefinitionError, type Mistake } from './mistakes.js';
+import { DefinitionError, type Mistake, shownLengthMax } from './mistakes.js';
 import { explainYamlError, findMisreadings } from './quoting.js';
 
 const jsonNumber = /^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?$/;
@@ -87,8 +87,9 @@ export class Source {
       return;
     const text = this.text.slice(offset - column + 1).split(/\r?\n/, 1)[0] ?? '';
     // A credential may be written out in the file.
-    const shown = /authorization|cookie|secret|passw|token|key["']?\s*:|:\/\/[^/]*@/i.test(text) ? undefined : text;
-    this.#mistakes.push({ file: this.file, line, column, message, text: shown });
+    const hidden =
+      text.length > shownLengthMax || /authorization|cookie|secret|passw|token|key["']?\s*:|:\/\/[^/]*@/i.test(text);
+    this.#mistakes.push({ file: this.file, line, column, message, text: hidden ? undefined : text });
   }
 
   /** As far along the path as the file goes. */
