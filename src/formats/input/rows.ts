@@ -105,29 +105,8 @@ function isBlank({ content, bytes }: Span, { delimiter }: Dialect): boolean {
 export function splitCells(row: string, { delimiter, padded }: Dialect): string[] {
   // No row has a line break outside quotes, so that delimiter leaves a single column whole.
   const separator = delimiter ?? '\r';
-  const cells = padded ? undefined : splitWellQuoted(row, separator);
-  if (cells) return cells;
+  if (!padded && !row.includes('"')) return row.split(separator);
   return parse(row, { delimiter: separator, record_delimiter: '\n', relax_quotes: true, ltrim: padded })[0] ?? [];
-}
-
-/** Making a parser costs more than reading most rows, so it is left those with a quote out of place. */
-function splitWellQuoted(row: string, separator: string): string[] | undefined {
-  if (!row.includes('"')) return row.split(separator);
-  const cells: string[] = [];
-  for (let start = 0, end = 0; start <= row.length; start = end + 1) {
-    if (row[start] !== '"') {
-      end = row.indexOf(separator, start);
-      if (end === -1) end = row.length;
-      cells.push(row.slice(start, end));
-      continue;
-    }
-    end = start;
-    do end = row.indexOf('"', end + 1) + 1;
-    while (end > 0 && row[end] === '"');
-    if (end === 0 || (end < row.length && row[end] !== separator)) return undefined;
-    cells.push(row.slice(start + 1, end - 1).replaceAll('""', '"'));
-  }
-  return cells;
 }
 
 /** As `splitCells`, but makes do with a row that is damaged or cut short. */
