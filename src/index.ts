@@ -3,7 +3,6 @@ import type { ServeOptions, Serving } from './server/serve.js';
 export { z } from 'zod';
 export { type Cleaned, type CleanOptions, clean } from './batch/clean.js';
 export type { CauseGroup, Input, Interruption, Progress, Result, RunOptions, Summary } from './batch/options.js';
-export { UsageError } from './batch/options.js';
 export { run } from './batch/run.js';
 export { type BrokerSettings, Brokers } from './brokers/brokers.js';
 export { definePipeline, loadPipeline } from './edges/load.js';
@@ -32,6 +31,7 @@ export { parse } from './value/parse.js';
 export { type Document, fromPlain, toPlain, type Value } from './value/plain.js';
 export type { Scope } from './value/scope.js';
 export { stringify } from './value/stringify.js';
+export { UsageError } from './value/usage-error.js';
 export type { ServeOptions, Serving };
 
 /** Starts a server. Its code is loaded only now, so that a program which just runs batches does not pay for it. */

@@ -1,7 +1,7 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { type Result, UsageError } from './batch/options.js';
+import type { Result } from './batch/options.js';
 import { run } from './batch/run.js';
 import { nodesOf } from './core/plan.js';
 import { definePipeline, loadPipeline } from './edges/load.js';
@@ -12,6 +12,7 @@ import { suggest } from './pipeline/mistakes.js';
 import { messageOf } from './value/fault.js';
 import type { Json } from './value/json.js';
 import { type Document, fromPlain, toPlain, type Value } from './value/plain.js';
+import { UsageError } from './value/usage-error.js';
 
 /** What a step was about to do. */
 export interface CannedCall {

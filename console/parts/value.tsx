@@ -1,5 +1,6 @@
 import { type ReactNode, useState } from 'react';
 import { ExactNumber, isObject, type Json } from '../../src/value/json.js';
+import { formatPath } from '../../src/value/path.js';
 import { stringifyNatively } from '../../src/value/stringify.js';
 import { save } from '../api.js';
 import { counted, number } from '../format.js';
@@ -44,7 +45,7 @@ function Members({ of, at, rows, note }: { of: object; at: string; rows: number;
           key={key}
           name={key}
           value={(of as Record<string, Json>)[key] as Json}
-          at={at + key}
+          at={at + formatPath([key])}
           rows={rows / size}
           note={note}
         />

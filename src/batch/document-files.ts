@@ -7,7 +7,7 @@ import { type BlobRef, type Blobs, putStream } from '../store/blobs.js';
 import { Fault } from '../value/fault.js';
 import type { JsonObject } from '../value/json.js';
 import { stringify } from '../value/stringify.js';
-import { UsageError } from './options.js';
+import { UsageError } from '../value/usage-error.js';
 
 /** Files that are read, or stored, side by side. */
 const groupSize = 8;

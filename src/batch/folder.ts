@@ -2,7 +2,7 @@ import { readdir, realpath, stat } from 'node:fs/promises';
 import { join, sep } from 'node:path';
 import picomatch from 'picomatch/posix.js';
 import { messageOf } from '../value/fault.js';
-import { UsageError } from './options.js';
+import { UsageError } from '../value/usage-error.js';
 
 export interface Listing {
   /** A file is taken if it matches one of these, and none that starts with `!`. */

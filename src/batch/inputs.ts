@@ -15,9 +15,10 @@ import type { Blobs } from '../store/blobs.js';
 import { messageOf } from '../value/fault.js';
 import { fromPlain } from '../value/plain.js';
 import { stringify } from '../value/stringify.js';
+import { UsageError } from '../value/usage-error.js';
 import { DocumentFiles, isDocumentFile, refuseNamesakes } from './document-files.js';
 import type { Listing } from './folder.js';
-import { type Input, type RunOptions, UsageError } from './options.js';
+import type { Input, RunOptions } from './options.js';
 
 interface KeptFile extends InputFile {
   size: number;

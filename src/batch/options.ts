@@ -108,8 +108,3 @@ export interface Summary extends Counts {
   pruned?: number;
   interruption: Interruption | undefined;
 }
-
-/** The run cannot start as it was asked for. No call has been made. */
-export class UsageError extends Error {
-  override readonly name = 'UsageError';
-}

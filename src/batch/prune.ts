@@ -2,8 +2,9 @@ import { stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import type { Pipeline } from '../pipeline/load.js';
 import { type Pruning, vanished } from '../pipeline/pruning.js';
+import { UsageError } from '../value/usage-error.js';
 import type { DocumentFiles } from './document-files.js';
-import { type RunOptions, type Summary, UsageError } from './options.js';
+import type { RunOptions, Summary } from './options.js';
 import { Register } from './register.js';
 
 /** Refuses a `--prune` that could remove too much, or nothing at all. */

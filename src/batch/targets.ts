@@ -1,7 +1,8 @@
 import { type BigIntStats, fstatSync, realpathSync, type Stats, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { databasePath } from '../store/sqlite/database.js';
-import { type RunOptions, UsageError } from './options.js';
+import { UsageError } from '../value/usage-error.js';
+import type { RunOptions } from './options.js';
 
 export function statOf(path: string): Stats | undefined {
   try {

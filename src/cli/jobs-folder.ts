@@ -1,4 +1,3 @@
-import { UsageError } from '../batch/options.js';
 import { queryOf } from '../client/jobs.js';
 import { jobDetails } from '../hub/details.js';
 import { Hub } from '../hub/hub.js';
@@ -6,6 +5,7 @@ import { searchJobs } from '../hub/search.js';
 import { checked } from '../server/route.js';
 import { criteriaOf, searchQuery } from '../server/routes/search.js';
 import { readSqlite } from '../store/sqlite/database.js';
+import { UsageError } from '../value/usage-error.js';
 import type { JobSource } from './jobs.js';
 
 const quiet = () => {};

@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
-import { UsageError } from '../batch/options.js';
 import { ApiError, type Filter, type Jobs, type Paging } from '../client/index.js';
 import { messageOf } from '../value/fault.js';
 import { parse } from '../value/parse.js';
+import { UsageError } from '../value/usage-error.js';
 import { describeJob, describePage } from './jobs-text.js';
 import { clientOf, print, printJson, type RemoteFlags } from './remote.js';
 import { printable } from './terminal.js';

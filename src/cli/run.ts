@@ -1,9 +1,10 @@
 import { setFlagsFromString } from 'node:v8';
-import { type RunOptions, UsageError } from '../batch/options.js';
+import type { RunOptions } from '../batch/options.js';
 import { run } from '../batch/run.js';
 import type { Brokers } from '../brokers/brokers.js';
 import { loadPipeline } from '../edges/load.js';
 import { configuredBucket } from '../server/config-file.js';
+import { UsageError } from '../value/usage-error.js';
 import { ProgressDisplay } from './progress.js';
 import { describeFailures, describeInterruption, describeOutcome, describeSteps, describeWarnings } from './summary.js';
 import { plural, printable } from './terminal.js';

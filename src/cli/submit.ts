@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { devNull } from 'node:os';
 import { Inputs } from '../batch/inputs.js';
-import { type RunOptions, UsageError } from '../batch/options.js';
+import type { RunOptions } from '../batch/options.js';
 import { ownPathsOf, refuseOverwrite } from '../batch/targets.js';
 import { ApiError, type BatchLine, type Client, type Job, type Submission } from '../client/index.js';
 import { readable } from '../formats/input/record.js';
@@ -10,6 +10,7 @@ import { defaultDataFolder } from '../store/open.js';
 import { Fault } from '../value/fault.js';
 import type { JsonObject } from '../value/json.js';
 import { defaultLimits } from '../value/limits.js';
+import { UsageError } from '../value/usage-error.js';
 import { clientOf, print, printJson, type RemoteFlags } from './remote.js';
 import { remoteBlobs } from './remote-blobs.js';
 import { writingResults } from './submit-output.js';

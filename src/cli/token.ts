@@ -2,11 +2,11 @@ import { existsSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { isMap, isSeq, parseDocument, stringify } from 'yaml';
 import * as z from 'zod';
-import { UsageError } from '../batch/options.js';
 import { readText } from '../pipeline/load.js';
 import { Source } from '../pipeline/source.js';
 import { everyTenant, hashOf, newToken, tokenFields } from '../server/auth.js';
 import { defaultTenant } from '../store/journal.js';
+import { UsageError } from '../value/usage-error.js';
 
 interface TokenFlags {
   role: string;

@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
-import { UsageError } from '../batch/options.js';
 import { type Brokers, unconfigured } from '../brokers/brokers.js';
 import { BrokerError } from '../brokers/error.js';
 import { type BrokerName, type Incoming, jsonOf } from '../brokers/message.js';
@@ -14,6 +13,7 @@ import { messageOf } from '../value/fault.js';
 import type { Json } from '../value/json.js';
 import { fromPlain } from '../value/plain.js';
 import { stringify } from '../value/stringify.js';
+import { UsageError } from '../value/usage-error.js';
 
 const defaults = { concurrency: 8, graceMs: 20_000, group: 'millrace.workers' };
 const beatMs = { min: 100, max: 5000 };

@@ -1,4 +1,3 @@
-import { UsageError } from '../batch/options.js';
 import type { Client, Handler } from '../client/index.js';
 import type { ActionNode } from '../core/plan.js';
 import type { Call, Work } from '../engine/action.js';
@@ -9,6 +8,7 @@ import type { Outcome } from '../services/service.js';
 import type { Blobs } from '../store/blobs.js';
 import { isObject, type Json, type JsonObject } from '../value/json.js';
 import { stringify } from '../value/stringify.js';
+import { UsageError } from '../value/usage-error.js';
 import { remoteBlobs } from './remote-blobs.js';
 
 export interface StepFlags {

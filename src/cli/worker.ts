@@ -1,4 +1,3 @@
-import { UsageError } from '../batch/options.js';
 import { channelWord } from '../brokers/message.js';
 import { ownerOf } from '../brokers/ownership.js';
 import type { Client, Handler, WorkOptions } from '../client/index.js';
@@ -7,6 +6,7 @@ import { defaultTenant } from '../store/journal.js';
 import { messageOf } from '../value/fault.js';
 import type { Json } from '../value/json.js';
 import { toPlain, type Value } from '../value/plain.js';
+import { UsageError } from '../value/usage-error.js';
 import { clientOf, type RemoteFlags } from './remote.js';
 import { printable } from './terminal.js';
 import type { BrokerFlags } from './worker-broker.js';

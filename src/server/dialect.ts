@@ -1,7 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { dirname, extname } from 'node:path';
 import * as z from 'zod';
-import { UsageError } from '../batch/options.js';
 import { nodesOf } from '../core/plan.js';
 import type { Version } from '../hub/pipelines.js';
 import { Problem } from '../hub/problem.js';
@@ -9,6 +8,7 @@ import { compilePipeline, type LoadOptions, type Pipeline, readText } from '../p
 import { Source } from '../pipeline/source.js';
 import type { StoredDefinition, Written } from '../store/definitions.js';
 import { defaultTenant } from '../store/journal.js';
+import { UsageError } from '../value/usage-error.js';
 import { tenantName } from './auth.js';
 import { pipelineFilesIn } from './pipeline-files.js';
 import type { Server } from './server.js';

@@ -1,7 +1,7 @@
 import type { IncomingMessage } from 'node:http';
-import { UsageError } from '../batch/options.js';
 import { Problem } from '../hub/problem.js';
 import type { Environment } from '../pipeline/services.js';
+import { UsageError } from '../value/usage-error.js';
 import { type AuthSettings, everyTenant, hashOf, isLoopback } from './auth.js';
 
 const adminTokenLengthMin = 20;

@@ -12,8 +12,9 @@ export function parsePath(text: string): Path | undefined {
   );
 }
 
+/** As `parsePath` reads it. */
 export function formatPath(path: Path): string {
-  return path.length === 0 ? '.' : path.join('.');
+  return path.length === 0 ? '.' : path.map((key) => `${key}`.replace(/[.[\]\\]/g, '\\$&')).join('.');
 }
 
 export function listIndex(key: string | number): number | undefined {

@@ -4,7 +4,7 @@ import { applyChanges } from '../../src/value/change.js';
 import { parseDuration } from '../../src/value/duration.js';
 import { formatBytes } from '../../src/value/limits.js';
 import { parse } from '../../src/value/parse.js';
-import { getPath, parsePath } from '../../src/value/path.js';
+import { formatPath, getPath, parsePath } from '../../src/value/path.js';
 import { stringify } from '../../src/value/stringify.js';
 import { fc, runs, unhurried } from '../support/fuzz.js';
 import { jsonText, numberText } from '../value/json-text.js';
@@ -47,8 +47,7 @@ describe('paths', unhurried, () => {
   test('any key can be named, with backslashes', () => {
     const keys = fc.array(fc.oneof(fc.nat(), soupOf(tokens, 3).filter(Boolean)), { maxLength: 4 });
     const same = fc.property(keys, (path) => {
-      const text = path.map((each) => `${each}`.replace(/[.[\]\\]/g, '\\$&')).join('.');
-      expect(parsePath(text || '.')).toEqual(path.map(String));
+      expect(parsePath(formatPath(path))).toEqual(path.map(String));
     });
     fc.assert(same, runs(300));
   });

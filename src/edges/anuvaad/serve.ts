@@ -1,4 +1,3 @@
-import { UsageError } from '../../batch/options.js';
 import { kafkaSettings } from '../../brokers/kafka/settings.js';
 import type { Incoming } from '../../brokers/message.js';
 import { unfinishedStatuses } from '../../core/events.js';
@@ -7,6 +6,7 @@ import type { Environment } from '../../pipeline/services.js';
 import type { Server } from '../../server/server.js';
 import { defaultTenant } from '../../store/journal.js';
 import { pipelineIdsOf } from '../../store/search.js';
+import { UsageError } from '../../value/usage-error.js';
 import { addRoutes } from './api/routes.js';
 import { openSource, readTools, readWorkflows } from './config/files.js';
 import { bindWorkflows, noticesOf } from './config/workflows.js';

@@ -1,7 +1,7 @@
-import { UsageError } from '../../batch/options.js';
 import { unfinishedStatuses } from '../../core/events.js';
 import type { Hub } from '../../hub/hub.js';
 import { allJobs } from '../../hub/search.js';
+import { UsageError } from '../../value/usage-error.js';
 import type { Settings } from './edge.js';
 
 /** Where the stages run. A bundled pipeline's version has it as its context. */

@@ -1,5 +1,4 @@
 import * as z from 'zod';
-import { UsageError } from '../../batch/options.js';
 import { type Brokers, unconfigured } from '../../brokers/brokers.js';
 import { objectionToOwner } from '../../brokers/ownership.js';
 import { headerNames, type ReplyRoute } from '../../brokers/protocol.js';
@@ -13,6 +12,7 @@ import { defineStep } from '../../steps/kind.js';
 import { defaultTenant } from '../../store/journal.js';
 import type { Json, JsonObject } from '../../value/json.js';
 import { stringify } from '../../value/stringify.js';
+import { UsageError } from '../../value/usage-error.js';
 import type { Settings } from './edge.js';
 
 // All organisations share the four topics, which are the default tenant's.

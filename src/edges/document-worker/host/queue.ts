@@ -1,8 +1,8 @@
-import { UsageError } from '../../../batch/options.js';
 import type { AmqpDelivery } from '../../../brokers/amqp/consumer.js';
 import { amqpSettings } from '../../../brokers/amqp/settings.js';
 import { BrokerError } from '../../../brokers/error.js';
 import { stringify } from '../../../value/stringify.js';
+import { UsageError } from '../../../value/usage-error.js';
 import { contentType, outputQueueOf, queueArguments, readEnvelope, readRequest, replyEnvelope } from '../envelope.js';
 import { unlessFault } from '../read.js';
 import { identityOf } from '../worker.js';
