@@ -98,7 +98,8 @@ function explain(issue: Issue, value: Json | undefined): string {
       ? 'must not be empty'
       : `must be at least ${issue.minimum}`;
   }
-  return issue.code === 'too_big' ? `must be at most ${issue.maximum}` : issue.message;
+  if (issue.code !== 'too_big') return issue.message;
+  return `must be at most ${issue.maximum}${issue.origin === 'string' ? ' characters long' : ''}`;
 }
 
 function expectation(issue: Issue): string {

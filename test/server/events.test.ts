@@ -30,11 +30,11 @@ test('a reader that does not read is cut off, and holds up nothing', async () =>
   const server = await startServer();
   const name = 'p'.repeat(200);
   await server.register(name, {
-    steps: [{ id: 'turns', loop: { max: 2000, steps: [{ id: 's'.repeat(500), set: 1 }] } }],
+    steps: [{ id: 'turns', loop: { max: 2000, steps: [{ id: 's'.repeat(200), set: 1 }] } }],
   });
   const slow = await follow(server);
   slow.response.pause();
-  for (let count = 0; count < 15; count++)
+  for (let count = 0; count < 22; count++)
     expect((await server.submit(name, {}, '?wait=30s&tasks=0')).status).toBe('completed');
   slow.response.resume();
   await vi.waitUntil(() => slow.response.closed, patience);
