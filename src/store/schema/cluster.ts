@@ -59,7 +59,7 @@ export const clusterSchema = eitherSchema(
   ALTER TABLE blob_chunks ALTER bytes SET STORAGE EXTERNAL;
 
   -- Rows pass through these as through a queue. By default, dead ones would be left until they are a fifth of all.
-  ALTER TABLE jobs SET (autovacuum_vacuum_scale_factor = 0.01, autovacuum_vacuum_threshold = 10000);
+  ALTER TABLE jobs SET (autovacuum_vacuum_scale_factor = 0.01);
   ALTER TABLE offers SET (autovacuum_vacuum_scale_factor = 0.01, autovacuum_vacuum_cost_delay = 0);
   ALTER TABLE outbox SET (autovacuum_vacuum_scale_factor = 0.01, autovacuum_vacuum_cost_delay = 0);
   ALTER TABLE counts SET (fillfactor = 50);
