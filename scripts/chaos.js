@@ -40,6 +40,7 @@ printFigures([
   figure('wall time', seconds, 's'),
   ...chosen.flatMap((name) => {
     const own = strikes.filter((strike) => strike.name === name);
+    if (own.length === 0) return [];
     const most = (key) => Math.max(...own.map((strike) => strike[key]));
     const all = (key) => `each: ${own.map((strike) => strike[key]).join(', ')}`;
     return [
