@@ -135,8 +135,8 @@ function inCells(cells: Cell[]): Query {
     const values = [...new Set(cells.map((cell) => cell[key]))];
     return values.length === 1 ? sql`= ${values[0]}` : oneOf(values);
   };
-  // The operators keep either planner from choosing an index by these. PostgreSQL would use one by any of its columns.
-  return sql`+j.pipeline_id ${among('pipelineId')} AND j.status || '' ${among('status')} AND +j.child ${among('child')}`;
+  // As one value, which neither planner chooses an index by. Nor does PostgreSQL take it to be rare, and start from it.
+  return sql`coalesce(j.pipeline_id ${among('pipelineId')} AND j.status ${among('status')} AND j.child ${among('child')}, false)`;
 }
 
 function spanOf({ created, ended }: Filter, createdAt = sql`j.created_at`): Query[] {

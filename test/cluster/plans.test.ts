@@ -18,6 +18,7 @@ const fill = [
   sql`INSERT INTO journal SELECT id, 1, 'a', '[]' FROM jobs`,
   sql`INSERT INTO names SELECT key, id FROM jobs`,
   sql`INSERT INTO marks SELECT 'm' || key, id, id, id FROM jobs`,
+  sql`INSERT INTO marks SELECT 'common', id, id, id FROM jobs WHERE id % 2 = 0`,
   sql`INSERT INTO offers SELECT id, 0, 1, key, 't', 'q', 0, id, 0, 0 FROM jobs`,
   sql`INSERT INTO counts VALUES (0, 1, 0, 'running', 0, ${jobs})`,
 ];
@@ -54,7 +55,10 @@ describeWith('postgres', 'on PostgreSQL', (url) => {
     const database = { node: real.node, shared: true, all, transaction };
     const roster = new Roster(database);
     const search = async (filter) => (await Search.plan(database, filter)).rows({ limit: 5 });
+    const common = await Search.plan(database, { marks: [['common']] });
     const queries = {
+      byCommonMark: () => common.rows({ limit: 5 }),
+      countOfCommonMark: () => common.total(5),
       load: () => new SqlJournal(database).load(77),
       locate: () => roster.locate(77),
       acquire: () => roster.acquire(78),
