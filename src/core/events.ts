@@ -13,7 +13,7 @@ export const jobStatuses = [...unfinishedStatuses, 'completed', 'dropped', 'fail
 
 export type JobStatus = (typeof jobStatuses)[number];
 
-export const isUnfinished = (status: string | undefined): boolean => status === 'running' || status === 'paused';
+export const isUnfinished = (status: string | undefined): boolean => unfinishedStatuses.some((each) => each === status);
 
 export type Labels = Record<string, string>;
 
